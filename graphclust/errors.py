@@ -1,0 +1,25 @@
+"""Errors whose message is meant for the user. The command prints them and exits with 2."""
+
+from collections.abc import Collection
+
+
+class GraphclustError(Exception):
+    """Base of every error that graphclust raises on purpose."""
+
+
+class InputError(GraphclustError, ValueError):
+    """Data, an option or a parameter that cannot be used."""
+
+
+class PluginError(GraphclustError):
+    """A clusterer that does not load or does not keep the plugin contract."""
+
+
+class DatabaseError(GraphclustError):
+    """A database that cannot be opened, read or written."""
+
+
+def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
+    """Refuse a value that is not among the allowed ones."""
+    if value not in allowed:
+        raise InputError(f"{name} must be one of {', '.join(allowed)}; got {value!r}")

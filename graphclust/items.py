@@ -1,0 +1,48 @@
+"""What the user gave: vectors, a matrix or a graph, with ids and other columns, in input order."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import polars as pl
+
+if TYPE_CHECKING:
+    import scipy.sparse as sp
+
+Kind = Literal["vectors", "distance", "affinity", "graph"]
+
+
+@dataclass(frozen=True)
+class Edges:
+    """The user's own edges, as given: parallel edges, self-loops and negative weights included."""
+
+    sources: np.ndarray  # (m,) int32 item rows
+    targets: np.ndarray  # (m,) int32 item rows
+    weights: np.ndarray  # (m,) float64; ones where the input has none
+    directed: bool = False
+    columns: pl.DataFrame | None = None  # (m, ...) other edge attributes
+
+
+@dataclass(frozen=True)
+class Items:
+    """Checked input. `kind` says which one of `vectors`, `matrix` and `edges` is set."""
+
+    kind: Kind
+    ids: pl.Series  # (n,) unique strings
+    vectors: np.ndarray | None = None  # (n, d) finite float32, C order; may be mapped or read-only
+    matrix: "np.ndarray | sp.csr_array | None" = None  # (n, n) distances or affinities
+    edges: Edges | None = None
+    has_ids: bool = False  # False when the ids are row numbers that the reader made up
+    sources: pl.Series | None = None  # (n,) strings or null: the photo or record of each item
+    names: pl.Series | None = None  # (n,) strings or null: existing tags
+    columns: pl.DataFrame | None = None  # (n, ...) the user's other columns, under their own names
+    positions: np.ndarray | None = None  # (n, 2) a layout saved with a graph
+    notes: tuple[str, ...] = ()  # how the input was read, for the summary
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def row_ids(n: int, start: int = 0) -> pl.Series:
+    """Ids for items that came without any."""
+    return pl.int_range(start, start + n, eager=True).cast(pl.String).alias("id")

@@ -1,0 +1,61 @@
+"""Matrices and the user's own edges as the one graph type."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from ..graph import Graph
+from ..items import Edges
+from ..parallel import map_blocks
+from ..space import Space
+
+if TYPE_CHECKING:
+    import scipy.sparse as sp
+
+
+def from_matrix(matrix: "np.ndarray | sp.csr_array", kind: Literal["distance", "affinity"], k: int) -> Graph:
+    """Each row's k closest entries off the diagonal. Entries that a sparse matrix lacks are no edges."""
+    n = matrix.shape[0]
+    if isinstance(matrix, np.ndarray):
+        sources, targets, values, directed = _closest(matrix, kind, min(k, n - 1))
+    else:
+        entries = matrix.tocoo()
+        off = entries.row != entries.col
+        sources, targets, values = entries.row[off], entries.col[off], entries.data[off]
+        directed = bool(abs(matrix - matrix.T).max() > 1e-5 * abs(matrix).max())
+    values = values.astype(np.float32)
+    if kind == "affinity":
+        return Graph.from_edges(n, sources, targets, values, space=Space(kind), directed=directed).top(k)
+    near = Graph.from_edges(n, sources, targets, -values, values).top(k)
+    space = Space(kind, scale=typical(near.values))
+    return Graph(near.indptr, near.indices, space.weights(near.values), near.values, space, None, directed)
+
+
+def typical(distances: np.ndarray) -> float:
+    """The median of the distances above zero."""
+    return float(np.median(distances[distances > 0])) if (distances > 0).any() else 1.0
+
+
+def _closest(matrix: np.ndarray, kind: str, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+    n = len(matrix)
+    targets = np.empty((n, k), np.int32)
+
+    def block(a: int, b: int) -> bool:
+        far = matrix[a:b] * np.float32(1 if kind == "distance" else -1)
+        far[np.arange(b - a), np.arange(a, b)] = np.inf
+        targets[a:b] = np.argpartition(far, max(k - 1, 0), axis=1)[:, :k]
+        return not np.allclose(matrix[a:b], matrix[:, a:b].T, rtol=1e-4, atol=1e-5 * np.abs(matrix[a]).max())
+
+    directed = any(map_blocks(block, n, 256, "Finding neighbours"))
+    sources = np.repeat(np.arange(n), k)
+    return sources, targets.ravel(), matrix[sources, targets.ravel()], directed
+
+
+def from_edges(n: int, edges: Edges) -> Graph:
+    """All the user's edges: parallel ones summed, self-loops dropped, undirected ones listed by both ends."""
+    import scipy.sparse as sp
+
+    off = edges.sources != edges.targets
+    arcs = sp.csr_array((edges.weights[off], (edges.sources[off], edges.targets[off])), shape=(n, n))
+    entries = (arcs if edges.directed else arcs + arcs.T).tocoo()
+    return Graph.from_edges(n, entries.row, entries.col, entries.data, directed=edges.directed)

@@ -1,0 +1,78 @@
+"""Hot loops: cached Numba kernels that release the GIL, run over blocks by a thread pool.
+
+Numba's own parallel layers die after a fork and under Dask's threads, so nothing here uses them.
+"""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+from . import progress
+
+T = TypeVar("T")
+_worker = threading.local()
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a loop. Sums may be reordered, so that they vectorise; infinities stay exact."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    return numba.njit(**options)(function)  # type: ignore[call-overload]
+
+
+def threads() -> int:
+    """OMP_NUM_THREADS if set, else the cores that this process may use."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdigit() and int(asked) else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+def map_blocks(job: Callable[[int, int], T], n: int, size: int, title: str | None = None) -> list[T]:
+    """`job(start, stop)` for each block of `size` in `range(n)`, on all cores; results in order.
+
+    Blocks do not depend on the number of threads, and matrix products inside a job take one thread,
+    so results do not either. A call from inside a job runs in that job's thread.
+    """
+    blocks = [(start, min(start + size, n)) for start in range(0, n, size)]
+    if getattr(_worker, "busy", False):
+        return [job(*block) for block in blocks]
+    with progress.step(title, n) as advance, _serial_products():
+
+        def run(block: tuple[int, int]) -> T:
+            _worker.busy = True
+            try:
+                result = job(*block)
+            finally:
+                _worker.busy = False
+            advance(block[1] - block[0])
+            return result
+
+        if len(blocks) < 2 or threads() == 1:
+            return [run(block) for block in blocks]
+        with ThreadPoolExecutor(threads()) as pool:
+            return list(pool.map(run, blocks))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def _serial_products() -> Iterator[None]:
+    torch = sys.modules.get("torch")
+    before = torch.get_num_threads() if torch else 0
+    with _blas().limit(limits=1):
+        try:
+            if torch:
+                torch.set_num_threads(1)
+            yield
+        finally:
+            if torch:
+                torch.set_num_threads(before)

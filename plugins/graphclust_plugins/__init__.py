@@ -1,0 +1,1 @@
+"""The built-in clusterers. They use only the public API, as a third party would."""
