@@ -1,5 +1,6 @@
 """What the user gave: vectors, a matrix or a graph, with ids and other columns, in input order."""
 
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     import scipy.sparse as sp
 
 Kind = Literal["vectors", "distance", "affinity", "graph"]
+# Start row, stop row, and a picklable function that reads those vectors from the user's own file.
+Shard = tuple[int, int, Callable[[], np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Items:
     columns: pl.DataFrame | None = None  # (n, ...) the user's other columns, under their own names
     positions: np.ndarray | None = None  # (n, 2) a layout saved with a graph
     notes: tuple[str, ...] = ()  # how the input was read, for the summary
+    keys: Sequence[Hashable] | None = None  # (n,) the node objects of a NetworkX or igraph graph
+    shards: tuple[Shard, ...] = ()  # all the vectors, where other processes can read them in parts
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -2,13 +2,27 @@
 
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from .groups import option_group
 
 
 def _reading(
-    kind: Annotated[str | None, typer.Option(help="vectors, distance, affinity or graph.")] = None,
+    kind: Annotated[str | None, Option(help="vectors, distance, affinity or graph.")] = None,
+    id_column: Annotated[str | None, Option(help="The column of item ids, or none.")] = None,
+    vector_column: Annotated[
+        str | None, Option(help="A list column or .npz key; or coordinates, as a,b,c or first:last or 'f*'.")
+    ] = None,
+    source_column: Annotated[str | None, Option(help="The column of each item's photo, or none.")] = None,
+    name_column: Annotated[str | None, Option(help="The column of existing name tags, or none.")] = None,
+    weight_column: Annotated[str | None, Option(help="The edge attribute to weigh by, or none.")] = None,
+    directed: Annotated[
+        bool | None, Option("--directed/--undirected", help="Whether edges have a direction.")
+    ] = None,
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether a text file's first row holds names.")
+    ] = None,
+    dim: Annotated[int | None, Option(help="Numbers per row of a raw float32 .bin file.")] = None,
 ) -> None: ...
 
 

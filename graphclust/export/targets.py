@@ -1,0 +1,60 @@
+"""Output paths: refused before the work if they are wrong, and never left half written."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+
+TABLES = (".csv", ".tsv", ".parquet")
+GRAPHS = (".graphml", ".gexf")
+SUFFIXES = (*TABLES, *GRAPHS, ".html")
+DATABASE_MAGIC = b"LBUG"
+
+Target = str | os.PathLike[str]
+
+
+def check_target(path: Target, *inputs: Any, suffixes: Collection[str] = SUFFIXES) -> None:
+    """Refuse an output that cannot be written, or would replace a database or one of the `inputs`."""
+    path = Path(path)
+    for given in inputs:
+        if isinstance(given, str | os.PathLike):
+            if path.resolve() == Path(given).resolve() or (
+                path.exists() and os.path.exists(given) and path.samefile(given)
+            ):
+                raise InputError(f"{path} is also an input; choose another output")
+            if Path(given).resolve() in path.resolve().parents:
+                raise InputError(f"{path} is inside the input folder {given}; choose another output")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file")
+    if path.is_file():
+        with open(path, "rb") as file:
+            if file.read(len(DATABASE_MAGIC)) == DATABASE_MAGIC:
+                raise InputError(f"{path} is a database; choose another output")
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the suffix must be one of {' '.join(suffixes)}")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} does not exist")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"{path}: the folder {path.parent} cannot be written to")
+
+
+@contextmanager
+def atomic(path: Target) -> Iterator[Path]:
+    """A temporary path with the same suffix, which replaces `path` if the block succeeds."""
+    path = Path(path).resolve()
+    temporary = path.with_name(f".graphclust-{secrets.token_hex(6)}{path.suffix}")
+    try:
+        temporary.touch(exist_ok=False)
+        if path.exists():
+            shutil.copymode(path, temporary)
+        yield temporary
+        with open(temporary, "rb+") as file:
+            os.fsync(file.fileno())
+        os.replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)

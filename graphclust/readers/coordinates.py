@@ -1,0 +1,172 @@
+"""Which of a table's columns hold the vectors, and their numbers."""
+
+import re
+from collections import Counter
+from fnmatch import fnmatchcase
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError
+from .columns import ID_NAMES, INDEX_NAMES
+from .delimited import numbers
+from .options import Reading, listed, pick
+
+VECTOR_NAMES = ("vector", "embedding", "embeddings", "vectors", "emb", "encoding", "features", "descriptor")
+WIDE = 8  # beside this many evident coordinates, a column that differs from them is not one
+_DESCRIPTIVE = re.compile(
+    r"(.*[ _.-])?(id|idx|index|row|key|label|class|target|cluster|group|category|identity|person|subject|"
+    r"truth|source|name|timestamp)s?"
+)
+
+
+def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
+    """One list column, or the coordinate columns. Without `named`, the names say nothing."""
+    taken = {reading.id_column, reading.source_column, reading.name_column}
+    taken |= {name for name in sample.columns if name.lower() in (*ID_NAMES, *INDEX_NAMES)}
+    free = [name for name in sample.columns if name not in taken]
+    if reading.vector_column is not None:
+        return _asked(sample.columns, free, reading.vector_column)
+    if lists := [name for name in free if is_list(sample[name])]:
+        wide = [name for name in lists if _length(sample[name]) > 4]  # a box has four numbers
+        if name := pick(lists, None, VECTOR_NAMES):
+            return [name]
+        if wide or sum(_is_numeric(sample[name]) for name in free) < WIDE:
+            if len(wide or lists) > 1:
+                raise InputError(
+                    f"the columns {listed(lists)} all hold lists; choose one with --vector-column"
+                )
+            return wide or lists
+    numeric = [name for name in free if _is_numeric(sample[name])]
+    if reading.kind not in (None, "vectors"):
+        return numeric
+    numeric = [name for name in numeric if not _DESCRIPTIVE.fullmatch(name.lower())]
+    if not numeric:
+        raise InputError(
+            f"no column holds vectors or coordinates; the columns are {listed(sample.columns, 12)}"
+        )
+    series = _series(numeric, free) if named else []
+    if len(series) >= WIDE or series == numeric:
+        return series
+    doubtful = [name for name in numeric if name not in series and _is_whole(sample[name])]
+    if len(doubtful) == len(numeric):  # all whole: only a column that counts the rows stands out
+        doubtful = [name for name in (numeric[0], numeric[-1]) if counts_rows(sample[name])]
+    elif not named:
+        doubtful = [name for name in doubtful if name in (*numeric[:2], *numeric[-2:])]
+    rest = [name for name in numeric if name not in doubtful]
+    if doubtful and not (rest == series or (len(rest) >= WIDE and not named)):
+        raise InputError(
+            f"the whole numbers in column {listed(doubtful)} may be ids, labels or coordinates; "
+            f"name the coordinates with --vector-column, as in {','.join(rest[:3])!r}, or '*' for all"
+        )
+    return rest
+
+
+def extract(table: pl.DataFrame, names: list[str], start: int) -> np.ndarray:
+    """The vectors of rows that begin at row `start`. What is missing becomes NaN."""
+    if len(names) > 1 or not is_list(table[names[0]]):
+        return pl.DataFrame([_parsed(table[name], start, 1) for name in names]).to_numpy(order="c")
+    column = _lists(table[names[0]], start)
+    lengths = column.list.len().fill_null(0).to_numpy()
+    d = int(np.bincount(lengths).argmax())
+    if len(odd := np.flatnonzero(lengths != d)):
+        raise InputError(
+            f"ragged rows: row {start + odd[0]} has {lengths[odd[0]]} numbers, and the others {d}"
+        )
+    return _parsed(column.explode(), start, d).to_numpy().reshape(len(table), d)
+
+
+def is_list(column: pl.Series) -> bool:
+    if isinstance(column.dtype, pl.List | pl.Array):
+        return column.dtype.inner.is_numeric()
+    return column.dtype == pl.String and _mostly(
+        column.head(20).str.contains(r"(?i)^\s*[\[{]\s*[+-]?(\.?\d|nan|inf)")
+    )
+
+
+def counts_rows(column: pl.Series) -> bool:
+    """Whether the values rise in even steps, as row numbers do."""
+    steps = numbers(column).diff().drop_nulls()
+    return len(steps) >= 4 and steps.n_unique() == 1 and steps[0] >= 1
+
+
+def _asked(names: list[str], free: list[str], asked: str | list[str]) -> list[str]:
+    if isinstance(asked, str):
+        asked = [asked] if asked in names else asked.split(",")
+    chosen: list[str] = []
+    for part in map(str, asked):
+        first, _, last = part.partition(":")
+        if part in names:
+            chosen.append(part)
+        elif first in names and last in names and names.index(first) <= names.index(last):
+            chosen += names[names.index(first) : names.index(last) + 1]
+        elif matches := [name for name in free if fnmatchcase(name, part)]:
+            chosen += matches
+        else:
+            raise InputError(f"there is no column {part!r}; the columns are {listed(names, 12)}")
+    return list(dict.fromkeys(chosen))
+
+
+def _series(numeric: list[str], names: list[str]) -> list[str]:
+    """The largest family of numbered names, such as f0, f1, f2."""
+    stems = {name: re.sub(r"\d+", "#", name) for name in names}
+    counts = Counter(stems[name] for name in numeric if "#" in stems[name])
+    largest = [
+        stem for stem, count in counts.items() if count > 1 and count >= min(max(counts.values()), WIDE)
+    ]
+    return [name for name in names if stems[name] in largest]
+
+
+def _mostly(flags: pl.Series) -> bool:
+    return 2 * int(flags.sum()) >= flags.count() > 0
+
+
+def _is_numeric(column: pl.Series) -> bool:
+    """A few bad cells do not make a column text: they are errors, to be reported."""
+    if column.dtype != pl.String:
+        return column.dtype.is_numeric()
+    return _mostly(numbers(column.drop_nulls()).is_not_null())
+
+
+def _is_whole(column: pl.Series) -> bool:
+    """Whether it holds only whole numbers. A column of zeros changes no distance, and does not count."""
+    values = numbers(column).fill_nan(None).drop_nulls()
+    spelled = column.dtype.is_integer() or (
+        column.dtype == pl.String and not column.str.contains(r"[.,]").any()
+    )
+    return (
+        bool((values == values.floor()).all()) and bool((values != 0).any()) and (spelled or len(values) >= 8)
+    )
+
+
+def _length(column: pl.Series) -> int:
+    return _lists(column.drop_nulls().head(1), 0).list.len().sum()  # type: ignore[return-value]
+
+
+def _lists(column: pl.Series, start: int) -> pl.Series:
+    if isinstance(column.dtype, pl.Array):
+        return column.arr.to_list()
+    if column.dtype != pl.String:
+        return column
+    column = column.str.strip_chars()
+    if len(unclosed := (~column.str.contains(r"[\]}]$")).arg_true()):
+        raise InputError(
+            f"the list in row {start + unclosed[0]} is not closed: it is cut off, or lacks quotes around it"
+        )
+    column = column.str.strip_chars("[]{} \n")
+    if column.str.contains(",", literal=True).any():
+        return column.str.split(",")
+    return column.str.extract_all(r"\S+")  # as NumPy prints an array
+
+
+def _parsed(column: pl.Series, start: int, per_row: int) -> pl.Series:
+    if not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Boolean, pl.Null)):
+        raise InputError(f"column {column.name!r} holds {column.dtype}, not numbers")
+    values = numbers(column, pl.Float32)
+    if values.null_count() > column.null_count():
+        at = (values.is_null() & column.is_not_null()).arg_true()[0]
+        raise InputError(
+            f"{column[at][:40]!r} in row {start + at // per_row} (counted from 0), "
+            f"column {column.name!r}, is not a number"
+        )
+    return values

@@ -1,0 +1,146 @@
+"""Tables of nodes and edges as a checked graph."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError
+from ..items import Edges, Items
+from . import columns, coordinates, delimited, limits
+from .options import NONE, Reading, listed, pick
+
+END_NAMES = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"), ("sender", "receiver"))
+WEIGHT_NAMES = ("weight", "count", "value", "similarity", "score", "strength")
+
+
+def end_columns(sample: pl.DataFrame, reading: Reading, suffix: str, named: bool) -> tuple[str, str] | None:
+    """The two columns of node ids, if the table is an edge list."""
+    if reading.kind not in (None, "graph") or reading.vector_column is not None:
+        return None
+    said = (
+        reading.kind
+        or reading.weight_column
+        or reading.directed is not None
+        or suffix in delimited.EDGE_SUFFIXES
+    )
+    if not said and (sample.width > coordinates.WIDE or any(map(coordinates.is_list, sample))):
+        return None
+    for pair in END_NAMES:
+        source, target = (pick(sample.columns, None, [name]) for name in pair)
+        if source and target:
+            return source, target
+    names = [name for name in sample.columns if name.lower() not in columns.INDEX_NAMES]
+    if said:
+        if len(names) < 2:
+            raise InputError("an edge list needs two columns of node ids")
+        adjacency = len(names) > 4 and len(names) == len(sample) and reading.weight_column is None
+        return None if adjacency else (names[0], names[1])
+    if named or sample.width not in (2, 3) or any(map(coordinates.is_list, sample)):
+        return None
+    ends = pl.concat([sample.to_series(0), sample.to_series(1)])
+    words = sample.width == 2 or 2 * delimited.numbers(sample.to_series(1)).null_count() > len(sample)
+    if words and 4 * delimited.numbers(ends).null_count() > 3 * len(ends):
+        return names[0], names[1]
+    if not ends.str.contains(r"^\s*[0-9]+\s*$").all():
+        return None
+    if suffix != ".txt":
+        raise InputError(
+            "these rows of whole numbers may be edges or points; say which with --kind graph or vectors"
+        )
+    return names[0], names[1]
+
+
+def from_edge_list(table: pl.DataFrame, ends: tuple[str, str], reading: Reading, named: bool) -> Items:
+    """Nodes come in the order of their ids if those are all whole numbers, else as they first appear."""
+    sources, targets = (columns.text(table[name]).str.strip_chars().replace("", None) for name in ends)
+    if len(open_ended := (sources.is_null() | targets.is_null()).arg_true()):
+        raise InputError(f"the edges in rows {listed(open_ended)}, counted from 0, lack an end")
+    both = pl.concat([sources, targets]).gather(np.arange(2 * len(table)).reshape(2, -1).T.ravel())
+    ids = both.unique(maintain_order=True)
+    if not (whole := ids.cast(pl.Int64, strict=False)).has_nulls():
+        ids = ids.gather(whole.arg_sort())
+    rest = pl.DataFrame(
+        [c for c in table if c.name not in ends and c.name.lower() not in columns.INDEX_NAMES]
+    )
+    if not named and rest.width and reading.weight_column is None:
+        third = rest.to_series()
+        if delimited.numbers(third).count():
+            rest = rest.rename({third.name: "weight"})
+    directed = None
+    if kind := pick(rest.columns, None, ["type"]):  # as Gephi writes it
+        said = set(rest[kind].cast(pl.String).str.to_lowercase().unique())
+        directed = "directed" in said if said <= {"directed", "undirected"} else None
+    return build(ids, pl.DataFrame(), sources, targets, rest, directed, reading)
+
+
+def build(
+    ids: pl.Series,
+    nodes: pl.DataFrame,
+    sources: pl.Series,
+    targets: pl.Series,
+    attributes: pl.DataFrame,
+    directed: bool | None,
+    reading: Reading,
+) -> Items:
+    """A graph whose edges' ends are ids or, if integers, rows. `directed` is what the input itself says."""
+    reading.refuse("a graph", "vector_column", "dim")
+    if reading.kind not in (None, "graph"):
+        raise InputError(f"--kind is {reading.kind}, but this is a graph")
+    if not len(ids):
+        raise InputError("there are no items: the graph has no nodes")
+    limits.check_size(len(ids))
+    ids = columns.checked_ids(ids, len(ids))
+    first, second = _rows(sources, ids), _rows(targets, ids)
+    weights, attributes, notes = _weights(attributes, reading.weight_column, len(first))
+    if reading.directed is not None:
+        directed = reading.directed
+    elif directed is None:
+        arcs = (first.astype(np.int64) << 32 | second)[first != second]
+        directed = bool(
+            pl.Series(arcs >> 32 | (arcs & 0xFFFFFFFF) << 32).is_in(pl.Series(arcs).implode()).any()
+        )
+        notes.append(
+            "edges are directed, since some pairs are listed both ways; --undirected overrides that"
+            if directed
+            else "edges are undirected, since no pair is listed both ways; --directed overrides that"
+        )
+    if loops := int((first == second).sum()):
+        notes.append(f"{loops:,} self-loops are kept, but do not affect the clusters")
+    edges = Edges(first, second, weights, directed, attributes if attributes.width else None)
+    items = columns.attach(Items("graph", ids, edges=edges, has_ids=True), nodes, reading)
+    return replace(items, notes=(*items.notes, *notes))
+
+
+def _rows(ends: pl.Series, ids: pl.Series) -> np.ndarray:
+    if not len(ends) or ends.dtype.is_integer():
+        return ends.cast(pl.Int32).to_numpy()
+    rows = ends.replace_strict(ids, np.arange(len(ids)), default=None, return_dtype=pl.Int32)
+    if rows.has_nulls():
+        raise InputError(
+            f"edges name nodes that the graph lacks: {listed(ends.filter(rows.is_null()).unique())}"
+        )
+    return rows.to_numpy()
+
+
+def _weights(table: pl.DataFrame, asked: str | None, m: int) -> tuple[np.ndarray, pl.DataFrame, list[str]]:
+    """The weights, the attributes that remain, and what the summary should say."""
+    countable = [column.name for column in table if column.dtype.is_numeric() or column.dtype == pl.String]
+    name = pick(countable, asked, WEIGHT_NAMES)
+    if name is None:
+        unused = [
+            column.name for column in table if column.dtype.is_numeric() and column.name.lower() != "id"
+        ]
+        note = f"edges are unweighted; --weight-column can choose {listed(unused)}"
+        return np.ones(m), table, [note] if unused and asked != NONE else []
+    weights = delimited.numbers(table[name])
+    bad = (table[name].is_not_null() & ~(weights.abs() < 3e38).fill_null(False)).arg_true()
+    if len(bad):
+        raise InputError(
+            f"the weight {name!r} is NaN, infinite or no number in edges {listed(bad)}, counted from 0; "
+            "--weight-column chooses another, or none"
+        )
+    notes = [f"edges are weighted by {name!r}"]
+    if 0 < weights.null_count() < m:
+        notes.append(f"{weights.null_count():,} edges have no weight and count as 1")
+    return weights.fill_null(1).to_numpy(), table.drop(name) if name == "weight" else table, notes

@@ -1,0 +1,151 @@
+"""True classes or a labels file, and joining them to items."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError
+from ..items import Items, row_ids
+from . import binary, columns, delimited, sources, tables
+from .options import Reading, listed, pick
+
+LABEL_NAMES = ("cluster", "truth", "label", "labels", "class", "identity", "person", "target", "y")
+LABEL_NAMES += ("community", "group", "category", "gt", "value", "club", "name")  # type: ignore[assignment]
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """One class per item. Items whose class is empty are left out, so then there are always ids."""
+
+    ids: pl.Series | None
+    values: np.ndarray  # (n,) integers or strings
+
+
+def read_labels(source: Any, column: str | None = None) -> Labels:
+    """Labels from a file, an array, a table, a dict by id, or the node attributes of a graph."""
+    if isinstance(source, Labels):
+        return source
+    if isinstance(source, str | os.PathLike):
+        with sources.opened(source) as path:
+            return _from_path(path, column)
+    if isinstance(source, Mapping):
+        return _checked(columns.series("id", map(str, source)), columns.series("label", source.values()))
+    if sources.is_a(source, "networkx", "Graph") or sources.is_a(source, "igraph", "Graph"):
+        return _from_graph(sources.read(source), column)
+    if sources.is_table(source):
+        return _from_table(tables.open_frame(source), column)
+    return _from_array(source.cpu() if sources.is_a(source, "torch", "Tensor") else source)
+
+
+def align(labels: Labels, ids: pl.Series, has_ids: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The rising rows of the items that have a label, and those labels.
+
+    The join is by id where both sides have ids, or the labels' ids are the items' row numbers.
+    """
+    if labels.ids is not None:
+        places = ids.replace_strict(
+            labels.ids, np.arange(len(labels.ids)), default=None, return_dtype=pl.Int64
+        )
+        if places.count() == len(labels.ids) or (has_ids and places.count()):
+            return places.is_not_null().arg_true().to_numpy().astype(np.int64), labels.values[
+                places.drop_nulls()
+            ]
+        if has_ids:
+            raise InputError(
+                f"the labels and the items share no id: the labels have {listed(labels.ids.head(3))}, "
+                f"the items {listed(ids.head(3))}"
+            )
+    if len(labels.values) != len(ids):
+        raise InputError(
+            f"there are {len(labels.values):,} labels for {len(ids):,} items, "
+            "and no ids on both sides to join them by"
+        )
+    return np.arange(len(ids)), labels.values
+
+
+def _from_path(path: Path, column: str | None) -> Labels:
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix in tables.SUFFIXES:
+        paths = sources.shards(path) if path.is_dir() else [path]
+        if paths[0].suffix.lower() in tables.SUFFIXES:
+            return _from_table(
+                tables.open_files(paths, Reading(header=False if suffix == ".meta" else None)), column
+            )
+    if suffix == ".npy":
+        return _from_array(binary.load_npy(path))
+    if suffix == ".npz":
+        archive = binary.Archive(path)
+        with archive.zip:
+            key = pick(archive.keys, None, columns.ID_NAMES)
+            others = [name for name in archive.keys if name != key and name not in binary.KEYS]
+            name = _choose(others, column or pick(others, None, [binary.TRUTH]))
+            return _from_array(
+                archive.load(name), None if key is None else columns.series("id", archive.load(key))
+            )
+    if suffix in sources.GRAPH_SUFFIXES:
+        return _from_graph(sources.read(path), column)
+    raise InputError("labels must be in a .npy, .npz, table or graph file")
+
+
+def _choose(names: list[str], column: str | None) -> str:
+    name = pick(names, column, LABEL_NAMES) or (names[0] if len(names) == 1 else None)
+    if name is None:
+        raise InputError(
+            f"cannot tell what holds the labels; choose with --truth-column among {listed(names, 12)}"
+        )
+    return name
+
+
+def _from_array(source: Any, ids: pl.Series | None = None) -> Labels:
+    array = np.asarray(source, None if hasattr(source, "dtype") else object)
+    array = array[:, 0] if array.shape[1:] == (1,) else array
+    if array.ndim != 1:
+        raise InputError(f"labels must be one value per item; got an array of shape {array.shape}")
+    return _checked(ids, columns.series("label", array))
+
+
+def _from_graph(items: Items, column: str | None) -> Labels:
+    table = pl.DataFrame() if items.columns is None else items.columns
+    names = [name for name in table.columns if name != "label" or column == name or table.width == 1]
+    return _checked(items.ids if items.has_ids else None, table[_choose(names, column)])
+
+
+def _from_table(table: tables.Table, column: str | None) -> Labels:
+    sample, batches = table.peek()
+    if table.named:
+        key = columns.id_column(sample, None)
+        names = [name for name in sample.columns if name != key and name.lower() not in columns.INDEX_NAMES]
+        if (
+            key is None
+            and len(names) == 2
+            and pick(names[:1], None, LABEL_NAMES) is None
+            and column != names[0]
+        ):
+            key = names.pop(0) if sample[names[0]].n_unique() == len(sample) else None
+    else:
+        key = sample.columns[0] if sample.width > 1 and column != sample.columns[0] else None
+        names = [name for name in sample.columns if name != key]
+    wanted = [_choose(names, column), *([] if key is None else [key])]
+    whole = pl.concat((batch[wanted] for batch in batches), how="vertical_relaxed")
+    if table.is_text:
+        whole = delimited.typed(whole.with_columns(whole.to_series().str.strip_chars()), {key})
+    return _checked(None if key is None else whole[key], whole.to_series())
+
+
+def _checked(ids: pl.Series | None, values: pl.Series) -> Labels:
+    ids = None if ids is None else columns.checked_ids(ids, len(values))
+    values = values if values.dtype.is_integer() else columns.text(values)
+    if not values.count():
+        raise InputError("there are no labels")
+    if values.has_nulls():
+        ids = (row_ids(len(values)) if ids is None else ids).filter(values.is_not_null())
+        values = values.drop_nulls()
+    whole = values.cast(pl.Int64, strict=False)
+    return Labels(
+        ids, whole.to_numpy() if whole.cast(values.dtype).equals(values) else values.to_numpy().astype(str)
+    )

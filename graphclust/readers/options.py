@@ -1,0 +1,58 @@
+"""The options of `read`."""
+
+import numbers
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import InputError, check_choice
+
+KINDS = ("vectors", "distance", "affinity", "graph")
+NONE = "none"  # as a column's name: do not look for that column
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user said about their input. None leaves the choice to the reader."""
+
+    kind: str | None = None
+    ids: Any = None
+    id_column: str | None = None
+    vector_column: str | list[str] | None = None
+    source_column: str | None = None
+    name_column: str | None = None
+    weight_column: str | None = None
+    directed: bool | None = None
+    header: bool | None = None
+    dim: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind is not None:
+            check_choice("kind", self.kind, KINDS)
+        if self.dim is not None and not (isinstance(self.dim, numbers.Integral) and self.dim >= 1):
+            raise InputError(f"dim must be a whole number of at least 1; got {self.dim!r}")
+
+    def refuse(self, what: str, *options: str) -> None:
+        """Refuse options that would otherwise be ignored."""
+        for option in options:
+            if getattr(self, option) not in (None, NONE):
+                raise InputError(f"--{option.replace('_', '-')} does not apply to {what}")
+
+
+def pick(names: Collection[str], asked: str | None, usual: Iterable[str] = ()) -> str | None:
+    """The column that was asked for, or else the first of the `usual` names, in any case."""
+    if asked is None:
+        folded = {name.lower(): name for name in reversed(list(names))}
+        return next((name if name in names else folded[name] for name in usual if name in folded), None)
+    if asked in names:
+        return asked
+    if asked == NONE:
+        return None
+    raise InputError(f"there is no column {asked!r}; the columns are {listed(names, 12)}")
+
+
+def listed(values: Iterable[Any], most: int = 5) -> str:
+    """The first few values, for a message."""
+    values = list(values)
+    shown = ", ".join(repr(value)[:60] for value in values[:most]) or "none"
+    return shown + (f" and {len(values) - most:,} more" if len(values) > most else "")

@@ -1,0 +1,191 @@
+"""Tables, from files or from memory, as vectors, a matrix or an edge list."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError
+from ..items import Items
+from . import arrays, columns, coordinates, delimited, edges, limits, parquet, storage
+from .options import Reading, listed
+
+SUFFIXES = (*delimited.SUFFIXES, *parquet.SUFFIXES, ".jsonl", ".ndjson", ".json")
+ROWS = 1 << 13  # per batch
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows that arrive in batches, and can be read once."""
+
+    batches: Iterator[pl.DataFrame]
+    suffix: str = ""
+    named: bool = True  # False for text without a header
+    sharded: bool = False
+    notes: tuple[str, ...] = ()
+    paths: tuple[Path, ...] = ()
+
+    @property
+    def is_text(self) -> bool:
+        return self.suffix in delimited.SUFFIXES
+
+    def peek(self) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
+        """The first rows, and all the batches that have any."""
+        filled = (batch for batch in self.batches if len(batch))
+        first = next(filled, None)
+        if first is None:
+            raise InputError("there are no items")
+        return first.head(1000), chain([first], filled)
+
+
+def open_files(paths: list[Path], reading: Reading, sharded: bool = False) -> Table:
+    """One table from files of one format, which must have the same columns."""
+    suffix = paths[0].suffix.lower()
+    if suffix not in delimited.SUFFIXES:
+        reading.refuse(f"a {suffix} file", "header")
+        parts = parquet.batches(paths) if suffix in parquet.SUFFIXES else map(_json, paths)
+        return Table(_alike(paths, parts), suffix, sharded=sharded, paths=tuple(paths))
+    square = reading.kind in ("distance", "affinity")
+    layouts = [delimited.examine(path, reading.header, square) for path in paths]
+    titles = [title for title in layouts[0].titles if not title.startswith(("#", "%"))]
+    notes = (f"skipped above the table: {listed(titles, 2)}",) if titles else ()
+    return Table(
+        _alike(paths, map(delimited.batches, paths, layouts)), suffix, layouts[0].header, sharded, notes
+    )
+
+
+def open_frame(source: Any) -> Table:
+    """A pandas, Polars or Arrow table."""
+    if isinstance(source, pl.LazyFrame):
+        return Table(iter(source.collect_batches(chunk_size=ROWS)))
+    table = _from_pandas(source) if hasattr(source, "iloc") else pl.DataFrame(source)
+    return Table(table.iter_slices(ROWS))
+
+
+def from_table(table: Table, reading: Reading) -> Items:
+    sample, batches = table.peek()
+    if ends := edges.end_columns(sample, reading, table.suffix, table.named):
+        whole = pl.concat(batches, how="vertical_relaxed")
+        if table.is_text:
+            whole = delimited.typed(whole, set(ends))
+        items = edges.from_edge_list(whole, ends, reading, table.named)
+        return replace(items, notes=table.notes + items.notes)
+    if (
+        not table.named
+        and reading.id_column is None
+        and reading.ids is None
+        and _starts_with_ids(sample, reading)
+    ):
+        reading = replace(reading, id_column=sample.columns[0])
+        table = replace(table, notes=(*table.notes, "ids are from the first column"))
+    names = coordinates.choose(sample, reading, table.named)
+    others = [name for name in sample.columns if name not in set(names)] if len(names) < sample.width else []
+    beside = []
+
+    def rows() -> Iterator[np.ndarray]:
+        start = 0
+        for batch in batches:
+            beside.append(batch[others])
+            yield coordinates.extract(batch, names, start)
+            start += len(batch)
+
+    array = storage.gather(rows(), table.sharded)
+    rest = pl.concat(beside, how="vertical_relaxed") if others else pl.DataFrame()
+    rest = pl.DataFrame([c for c in rest if not (c.name.startswith("unnamed ") and not c.count())])
+    if table.is_text:
+        kept = columns.id_column(rest, reading.id_column), reading.source_column, reading.name_column
+        rest = delimited.typed(rest, {*kept, "source", "name"})
+    if not table.named and reading.id_column in rest.columns:
+        rest, reading = rest.rename({str(reading.id_column): "id"}), replace(reading, id_column="id")
+    notes = table.notes
+    if reading.kind not in (None, "vectors"):
+        if table.named and len(names) == len(array):
+            array, rest = _by_headings(array, names, rest, reading)
+    elif len(names) > 1 and reading.vector_column is None:
+        notes += (f"the coordinates are the {len(names)} columns from {names[0]!r} to {names[-1]!r}",)
+    items = arrays.from_array(array, reading, rest, *notes)
+    if items.kind == "vectors" and table.suffix in parquet.SUFFIXES:
+        return replace(items, shards=parquet.shards(list(table.paths), names))
+    return items
+
+
+def _starts_with_ids(sample: pl.DataFrame, reading: Reading) -> bool:
+    """Whether the first column of a table without a header names the rows."""
+    first = sample.to_series()
+    if sample.width < 2 or reading.vector_column is not None or coordinates.is_list(first):
+        return False
+    if 2 * delimited.numbers(first).null_count() > len(first) or coordinates.is_list(sample.to_series(1)):
+        return True
+    if reading.kind not in (None, "vectors") or not first.str.contains(r"^\s*[0-9]+\s*$").all():
+        return False
+    fractions = sample.to_series(1).str.contains(r"[.,]").any() and sample.width > 2
+    return coordinates.counts_rows(first) or (fractions and len(first) > 2 and first.n_unique() == len(first))
+
+
+def _by_headings(
+    matrix: np.ndarray, headings: list[str], rest: pl.DataFrame, reading: Reading
+) -> tuple[np.ndarray, pl.DataFrame]:
+    """A matrix with its columns in the order of its rows, and ids from whichever of the two has names."""
+    for column in rest:
+        if not column.dtype.is_nested() and set(rows := columns.text(column).to_list()) == set(headings):
+            place = {name: i for i, name in enumerate(headings)}
+            if rows != headings:
+                matrix = storage.gather(
+                    block[:, [place[row] for row in rows]] for block in storage.blocks(matrix)
+                )
+            return matrix, rest if columns.id_column(rest, reading.id_column) else rest.rename(
+                {column.name: ""}
+            )
+    if not rest.width and reading.id_column is None:
+        rest = pl.DataFrame({"": headings})
+    return matrix, rest
+
+
+def _alike(paths: list[Path], parts: Iterator[Iterator[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
+    names = None
+    for path, part in zip(paths, parts, strict=True):
+        for batch in part:
+            names = names or batch.columns
+            if odd := set(names) ^ set(batch.columns):
+                raise InputError(
+                    f"{path.name} and the files before it differ in the columns {listed(sorted(odd))}"
+                )
+            yield batch if batch.columns == names else batch[names]
+
+
+def _json(path: Path) -> Iterator[pl.DataFrame]:
+    if not path.stat().st_size:
+        return
+    if path.suffix.lower() == ".json":
+        limits.check_file(path, 10)
+        yield pl.read_json(path, infer_schema_length=None)
+        return
+    with open(path, "rb") as file:
+        yield from pl.scan_ndjson(file, infer_schema_length=None).collect_batches(chunk_size=ROWS)
+
+
+def _from_pandas(source: Any) -> pl.DataFrame:
+    source = source.to_frame() if source.ndim == 1 else source
+    names = [str(name) for name in source.columns]
+    if len(set(names)) < len(names):
+        raise InputError("the table has columns of the same name")
+    made = [_pandas_column(name, source.iloc[:, i]) for i, name in enumerate(names)]
+    if "" not in names:
+        index = source.index.to_flat_index()
+        made.insert(
+            0, _pandas_column("", (index.map(str) if source.index.nlevels > 1 else index).to_series())
+        )
+    return pl.DataFrame(made)
+
+
+def _pandas_column(name: str, column: Any) -> pl.Series:
+    import pyarrow as pa
+
+    try:
+        return pl.Series(name, pa.array(column, from_pandas=True)).alias(name)
+    except (pa.ArrowException, OverflowError, pl.exceptions.PolarsError):
+        return columns.series(name, column.tolist())
