@@ -47,7 +47,7 @@ class Graph:
         """A graph from distinct arcs in any order. An undirected edge is given in both directions."""
         weights = np.asarray(weights, np.float32)
         indptr = np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=n))])
-        order = _group(frozen(sources, np.int32), indptr)
+        order = group_order(frozen(sources, np.int32), indptr)
         keys = frozen(weights), frozen(targets, np.int32)
         map_blocks(lambda a, b: _sort_lists(indptr[a : b + 1], *keys, order), n, 1 << 14)
         ranked = weights[order]
@@ -196,7 +196,7 @@ def _reverse_ranks(indptr: np.ndarray, indices: np.ndarray, start: int, stop: in
 
 
 @kernel
-def _group(sources: np.ndarray, indptr: np.ndarray) -> np.ndarray:
+def group_order(sources: np.ndarray, indptr: np.ndarray) -> np.ndarray:
     order, free = np.empty(len(sources), np.int64), indptr[:-1].copy()
     for arc in range(len(sources)):
         order[free[sources[arc]]] = arc

@@ -45,11 +45,8 @@ def map_blocks(job: Callable[[int, int], T], n: int, size: int, title: str | Non
     with progress.step(title, n) as advance, _serial_products():
 
         def run(block: tuple[int, int]) -> T:
-            _worker.busy = True
-            try:
+            with _busy():
                 result = job(*block)
-            finally:
-                _worker.busy = False
             advance(block[1] - block[0])
             return result
 
@@ -57,6 +54,22 @@ def map_blocks(job: Callable[[int, int], T], n: int, size: int, title: str | Non
             return [run(block) for block in blocks]
         with ThreadPoolExecutor(threads()) as pool:
             return list(pool.map(run, blocks))
+
+
+@contextmanager
+def serial() -> Iterator[None]:
+    """Keep all work inside this block on this thread, as a Dask task must."""
+    with _serial_products(), _busy():
+        yield
+
+
+@contextmanager
+def _busy() -> Iterator[None]:
+    _worker.busy = True
+    try:
+        yield
+    finally:
+        _worker.busy = False
 
 
 @cache

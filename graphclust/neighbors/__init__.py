@@ -1,9 +1,10 @@
 """Neighbour graphs from vectors, matrices and edges."""
 
+from .centring import choose_metric, fit_space
 from .convert import from_edges, from_matrix
 from .exact import nearest
 from .options import DEVICES, ENGINES, METRICS, Search, resolve_device
-from .search import build, fit_space
+from .search import build
 
 __all__ = [
     "DEVICES",
@@ -11,6 +12,7 @@ __all__ = [
     "METRICS",
     "Search",
     "build",
+    "choose_metric",
     "fit_space",
     "from_edges",
     "from_matrix",

@@ -34,6 +34,10 @@ class Search:
             raise InputError(f"k must be a whole number of at least 1; got {self.k!r}")
         if not (isinstance(self.seed, numbers.Integral) and 0 <= self.seed < 2**31):
             raise InputError(f"seed must be a whole number from 0 to {2**31 - 1}; got {self.seed!r}")
+        if self.scheduler is not None and (self.engine in ("exact", "hnsw") or self.device == "cuda"):
+            raise InputError(
+                "a scheduler runs the partitioned engine on processors; leave engine and device out"
+            )
         if self.device == "cuda":
             resolve_device(self.device)
 

@@ -1,33 +1,46 @@
 """Vectors to a kNN graph."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..graph import Graph
 from ..points import Points
-from ..space import Metric, Space
+from . import hnsw, partitioned
+from .convert import typical
 from .exact import nearest
-from .options import DEFAULT_K, Search
-
-SAMPLE = 1 << 14
-
-
-def fit_space(vectors: np.ndarray, rows: np.ndarray, metric: str | None, center: bool = True) -> Space:
-    """The space for `vectors[rows]`, with rows in canonical order. A metric of None is chosen here."""
-    chosen: Metric = "euclidean" if metric == "euclidean" else "cosine"
-    space = Space(chosen)
-    if len(rows) >= (20 if chosen == "cosine" else 1) and (center or chosen == "euclidean"):
-        space = Space(chosen, space.project(vectors, rows[:SAMPLE]).mean(0, np.float64).astype(np.float32))
-    return space
+from .options import DEFAULT_K, Search, resolve_device
+from .shortlist import Found
 
 
-def build(points: Points, search: Search) -> Graph:
-    """The graph of each point's `search.k` nearest others. A Euclidean space gets its scale here."""
+def build(points: Points, search: Search, shards: Sequence[Any] = ()) -> Graph:
+    """The graph of each point's `search.k` nearest others. A Euclidean space gets its scale here.
+
+    `shards` are those of `Items`, which let Dask's workers read the vectors themselves.
+    """
     n = len(points)
     k = max(min(search.k or DEFAULT_K, n - 1), 0)
-    indices, weights, values = nearest(points, points, k, np.arange(n))
-    if points.space.is_distance and (values > 0).any():
-        points = replace(points, space=replace(points.space, scale=float(np.median(values[values > 0]))))
+    indices, weights, values = _find(points, k, search, shards)
+    if points.space.is_distance:
+        points = replace(points, space=replace(points.space, scale=typical(values[: 1 << 14])))
         weights = points.space.weights(values)
     return Graph(np.arange(n + 1) * k, indices.ravel(), weights.ravel(), values.ravel(), points.space, points)
+
+
+def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Found:
+    n, engine = len(points), search.engine
+    small = n * n * (points.dim + 32) < 3.2e10
+    if k and search.scheduler is not None:
+        from . import distributed
+
+        return distributed.search(points, k, search.seed, search.scheduler, shards)
+    on_gpu = search.device == "cuda" or (not small and resolve_device(search.device) == "cuda")
+    if k and on_gpu and engine in ("auto", "exact"):
+        from . import tensor
+
+        return tensor.search(points, k, "cuda")
+    if not k or engine == "exact" or (engine == "auto" and small):
+        return nearest(points, points, k, np.arange(n))
+    return (hnsw if engine == "hnsw" else partitioned).search(points, k, search.seed)

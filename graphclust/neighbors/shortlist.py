@@ -1,11 +1,17 @@
 """The best candidates so far of each query, fed by blocks of matrix products."""
 
+from contextlib import nullcontext
+from typing import Any
+
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ..parallel import kernel, map_blocks
 from ..points import Points
-from ..space import frozen
+from ..space import Space, frozen
+from .codes import Codes, products
 
+_EMPTY = 0x7F800000_FFFFFFFF  # infinitely far, and candidate -1
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # (n, k) indices, weights and values; -1 pads the indices
 
 
@@ -15,59 +21,111 @@ def spare(k: int) -> int:
 
 
 class Shortlist:
-    """A min-heap of (score, candidate) per query."""
+    """A max-heap per query of int64 keys: a squared distance's bits, then the candidate.
 
-    def __init__(self, n: int, size: int) -> None:
-        self.scores = np.full((n, size), -np.inf, np.float32)
-        self.indices = np.full((n, size), -1, np.int32)
+    Keys are totally ordered, so the outcome does not depend on the order of the offers.
+    """
 
-    def offer(self, queries: np.ndarray, scores: np.ndarray, first: int, own: np.ndarray) -> None:
-        """Row r of `scores` rates candidates from `first` on for `queries[r]`, which skips `own[query]`."""
-        _offer(self.scores, self.indices, queries, scores, first, own)
+    def __init__(self, queries: Codes, size: int, own: np.ndarray) -> None:
+        """`own` (queries,) is a candidate that each query skips: itself, or -1."""
+        self.queries, self.own = queries, np.array(own, np.int32)
+        self.keys = np.full((len(queries), size), _EMPTY, np.int64)
+
+    def offer(self, asking: np.ndarray, base: Codes, ids: np.ndarray, lock: Any = None) -> None:
+        """Rate `base`, known as `ids`, for the queries `asking`. Threads that share queries share a lock."""
+        queries, step = self.queries, max((1 << 17) // max(len(base), 1), 32)
+        for start in range(0, len(asking), step):
+            some = asking[start : start + step]
+            dots = products(queries.rows.take(some, 0), base.rows)
+            with lock or nullcontext():
+                _offer(
+                    self.keys,
+                    self.own,
+                    some,
+                    queries.scale,
+                    queries.square,
+                    dots,
+                    base.scale,
+                    base.square,
+                    ids,
+                )
+
+    def candidates(self) -> np.ndarray:
+        """(queries, size) int32, in heap order; -1 for none."""
+        return self.keys.astype(np.int32)
 
 
 @kernel
 def _offer(
-    best: np.ndarray, found: np.ndarray, queries: np.ndarray, scores: np.ndarray, first: int, own: np.ndarray
+    keys: np.ndarray,
+    own: np.ndarray,
+    asking: np.ndarray,
+    scales: np.ndarray,
+    squares: np.ndarray,
+    dots: np.ndarray,
+    base_scales: np.ndarray,
+    base_squares: np.ndarray,
+    ids: np.ndarray,
 ) -> None:
-    size = best.shape[1]
-    for r in range(len(queries)):
-        query, row = queries[r], scores[r]
-        heap, held = best[query], found[query]
-        floor = heap[0]
-        for start in range(0, len(row), 32):
-            part = row[start : start + 32]
-            above = 0
-            for t in range(len(part)):
-                above += part[t] > floor
-            if not above:
-                continue
-            for t in range(len(part)):
-                score = part[t]
-                if score <= floor or first + start + t == own[query]:
+    size, width = keys.shape[1], dots.shape[1]
+    far = np.full((width + 15) // 16 * 16, np.int32(0x7FFFFFFF))
+    for r in range(len(asking)):
+        query = asking[r]
+        heap = keys[query]
+        least = distance_bits(dots[r], scales[query], squares[query], base_scales, base_squares, far)
+        limit = np.int32(heap[0] >> 32)
+        if least > limit:
+            continue
+        for start in range(0, len(far), 16):
+            hits = np.int32(0)
+            for t in range(16):
+                hits |= np.int32(far[np.uint64(start + t)] <= limit) << np.int32(t)
+            while hits:
+                t = start + trailing_zeros(hits)
+                hits &= hits - 1
+                key = np.int64(far[t]) << 32 | ids[t]
+                if key >= heap[0] or ids[t] == own[query]:
                     continue
                 place = 0
                 while 2 * place + 1 < size:
                     child = 2 * place + 1
-                    child += child + 1 < size and heap[child + 1] < heap[child]
-                    if heap[child] >= score:
+                    child += heap[min(child + 1, size - 1)] > heap[child]
+                    if heap[child] <= key:
                         break
-                    heap[place], held[place] = heap[child], held[child]
+                    heap[place] = heap[child]
                     place = child
-                heap[place], held[place] = score, first + start + t
-                floor = heap[0]
+                heap[place] = key
+            limit = np.int32(heap[0] >> 32)
+
+
+@kernel
+def distance_bits(
+    dots: np.ndarray, scale: float, square: float, scales: np.ndarray, squares: np.ndarray, out: np.ndarray
+) -> np.int32:
+    """Squared distances as the bits of float32s, which order alike and vectorise better; returns the least."""
+    least, twice = np.int32(0x7FFFFFFF), scale + scale
+    for t in range(len(dots)):
+        exact = square + squares[t] - twice * scales[t] * scales.dtype.type(dots[t])
+        bits = max(np.float32(exact).view(np.int32), np.int32(0))
+        out[t] = bits
+        least = min(least, bits)
+    return least
 
 
 def rescore(
     queries: Points, base: Points, candidates: np.ndarray, k: int, order: np.ndarray | None = None
 ) -> Found:
     """The k best candidates of each query by their exact float32 measure, best first."""
-    weights, values = queries.measure(base, candidates, order)
-    shape = len(queries), k
+    return best_of(candidates, *queries.measure(base, candidates, order), queries.space, k)
+
+
+def best_of(candidates: np.ndarray, weights: np.ndarray, values: np.ndarray, space: Space, k: int) -> Found:
+    """The k closest of each row's distinct candidates; ties go to the lower index."""
+    shape = len(candidates), k
     out = np.empty(shape, np.int32), np.empty(shape, np.float32), np.empty(shape, np.float32)
-    keys = np.nan_to_num(-values, nan=-np.inf) if queries.space.is_distance else weights
+    keys = np.where(candidates < 0, -np.inf, -values) if space.is_distance else weights
     given = frozen(keys), frozen(candidates, np.int32), weights, values
-    map_blocks(lambda a, b: _rank(*given, a, b, *out), len(queries), 1 << 13)
+    map_blocks(lambda a, b: _rank(*given, a, b, *out), len(candidates), 1 << 12)
     return out
 
 

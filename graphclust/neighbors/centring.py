@@ -1,0 +1,41 @@
+"""The space for a set of vectors: its metric, where the user named none, and its centre."""
+
+import numpy as np
+
+from ..space import Space
+
+SAMPLE = 1 << 12
+FEWEST = 20  # below this many items, the mean is mostly the items themselves
+FLAT = 8  # in fewer dimensions than this, vectors are taken for coordinates
+
+
+def choose_metric(vectors: np.ndarray) -> str:
+    """Euclidean for points in few dimensions, whose directions alone say little; else cosine."""
+    if vectors.shape[1] >= FLAT:
+        return "cosine"
+    return "cosine" if np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=0.01) else "euclidean"
+
+
+def fit_space(vectors: np.ndarray, rows: np.ndarray, metric: str | None, center: bool = True) -> Space:
+    """The space for `vectors[rows]`, with rows in canonical order."""
+    if (metric or choose_metric(vectors)) == "euclidean":
+        sample = vectors[rows[:SAMPLE]]
+        return Space("euclidean", np.median(sample, axis=0) if len(rows) else None)
+    if not center or len(rows) < FEWEST:
+        return Space("cosine")
+    return Space("cosine", _balanced_mean(Space("cosine").project(vectors, rows[:SAMPLE])))
+
+
+def _balanced_mean(units: np.ndarray) -> np.ndarray:
+    """The mean, with no tight group counting for more than a fiftieth of the items.
+
+    In a library that is mostly one person, the plain mean is that person, and subtracting it would leave
+    their photos looking like strangers.
+    """
+    plain = units.mean(0, np.float64).astype(np.float32)
+    rest = units - plain
+    squares = np.einsum("ij,ij->i", rest, rest)
+    far = squares[:, None] + squares[:256] - 2 * (rest @ rest[:256].T)
+    crowd = (far < 0.45 * np.quantile(far[:256], 0.98)).mean(1)
+    weights = 1 / np.maximum(crowd, 0.02)
+    return plain + (weights / weights.sum()).astype(np.float32) @ rest

@@ -1,0 +1,88 @@
+"""Points in the form that matrix products take: rounded to int8 where that is faster, else floats."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ..parallel import kernel, map_blocks
+from ..points import Points
+
+
+@dataclass(frozen=True, eq=False)
+class Codes:
+    """The squared distance of i and j is `square[i] + square[j] - 2 scale[i] scale[j] rows[i]·rows[j]`."""
+
+    rows: np.ndarray  # (n, d) int8, float32 or float64
+    scale: np.ndarray  # (n,)
+    square: np.ndarray  # (n,) squared lengths
+
+    @classmethod
+    def of(cls, points: Points | np.ndarray, dtype: type) -> "Codes":
+        n, d = len(points), points[:0].shape[1]
+        real = np.float64 if dtype is np.float64 else np.float32
+        codes = cls(np.empty((n, d), dtype), np.ones(n, real), np.empty(n, real))
+
+        def block(a: int, b: int) -> None:
+            exact = np.ascontiguousarray(points[a:b], real)
+            codes.square[a:b] = np.einsum("ij,ij->i", exact, exact)
+            if dtype is np.int8:
+                _round(exact, codes.rows[a:b], codes.scale[a:b])
+            else:
+                codes.rows[a:b] = exact
+
+        map_blocks(block, n, 1 << 10)
+        return codes
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: np.ndarray | slice) -> "Codes":
+        return Codes(self.rows[which], self.scale[which], self.square[which])
+
+    @property
+    def dtype(self) -> type:
+        return self.rows.dtype.type
+
+
+def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left @ right.T`; int8 rows give exact int32 sums."""
+    if left.dtype != np.int8:
+        return left @ right.T
+    import torch
+
+    return torch._int_mm(torch.from_numpy(left), torch.from_numpy(right).T).numpy()
+
+
+def float_type(points: Points) -> type:
+    """In few dimensions neighbours are so close, beside the data's extent, that float32 would blur them."""
+    return np.float64 if points.dim <= 16 else np.float32
+
+
+def fast_type(points: Points) -> type:
+    """int8 where the processor multiplies it fast and the work repays loading torch."""
+    if points.dim > 32 and len(points) ** 2 * points.dim > 8e11 and _has_vnni():
+        import torch  # noqa: F401 - loaded before any thread pool, which then limits its threads
+
+        return np.int8
+    return float_type(points)
+
+
+@cache
+def _has_vnni() -> bool:
+    from llvmlite.binding import get_host_cpu_features
+
+    return bool(get_host_cpu_features().get("avx512vnni"))
+
+
+@kernel
+def _round(points: np.ndarray, out: np.ndarray, scale: np.ndarray) -> None:
+    bits = points.view(np.int32)
+    for i in range(len(points)):
+        top = 1
+        for t in range(points.shape[1]):
+            top = max(top, bits[i, t] & 0x7FFFFFFF)  # as integers, the maximum vectorises
+        scale[i] = max(np.int32(top).view(np.float32) / 127, 1e-30)
+        factor = np.float32(1) / scale[i]
+        for t in range(points.shape[1]):
+            out[i, t] = np.int8(np.int32(np.rint(points[i, t] * factor)))

@@ -1,0 +1,241 @@
+"""The partitioned engine on Dask: workers hold shards, and each group of cells is scanned by one task.
+
+A point travels only to the groups whose cells it probes, so traffic grows in step with the points.
+Every task is a pure function of the files, so Dask redoes what a lost worker held.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from operator import getitem
+from typing import Any
+
+import numpy as np
+
+from .. import progress
+from ..errors import GraphclustError, InputError
+from ..parallel import serial, threads
+from ..points import Points
+from ..space import Space
+from . import cells, partitioned
+from .cells import Groups
+from .codes import Codes
+from .exact import offer_all
+from .partitioned import Plan
+from .shortlist import Found, Shortlist, best_of, rescore, spare
+
+Shard = tuple[int, int, Callable[[], np.ndarray]]  # a range of rows, and how a worker reads it
+PART = 100_000  # points in a shard of an array in memory, and in a group of cells
+TIMEOUT = 10  # seconds to wait for the scheduler, and for its first worker
+
+
+def search(points: Points, k: int, seed: int, address: str, shards: Sequence[Shard] = ()) -> Found:
+    """`partitioned.search` on the workers. Without `shards` to read, the vectors are sent to them."""
+    with _connect(address) as client:
+        return partitioned.search(points, k, seed, _Workers(client, points, shards))
+
+
+@contextmanager
+def _connect(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client, KilledWorker, LocalCluster
+    except ImportError as error:
+        raise InputError("a scheduler needs the dask extra: pip install '.[dask]'") from error
+    with ExitStack() as stack:
+        target: Any = address
+        if address == "local":
+            options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+            quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+            workers = {"n_workers": max(threads(), 2), "threads_per_worker": 1}
+            target = stack.enter_context(LocalCluster(**workers, **options, scheduler_kwargs=quiet))
+        try:
+            client = stack.enter_context(Client(target, timeout=TIMEOUT, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+        try:
+            client.wait_for_workers(1, timeout=TIMEOUT)
+        except TimeoutError as error:
+            raise InputError(f"the Dask scheduler at {address} has no workers") from error
+        try:
+            yield client
+        except FileNotFoundError as error:
+            raise InputError(f"Dask's workers must see the input at the same path: {error}") from error
+        except KilledWorker as error:
+            raise GraphclustError(f"Dask's workers keep dying, perhaps short of memory: {error}") from error
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """A shard on a worker."""
+
+    ids: np.ndarray  # rising point numbers
+    points: Points
+    codes: Codes
+
+
+@dataclass(frozen=True, eq=False)
+class _Parcel:
+    """The points of one part that live in or probe one group of cells."""
+
+    ids: np.ndarray
+    vectors: np.ndarray
+    homes: np.ndarray  # cells, counted from the group's first; outside it for visitors
+    who: np.ndarray  # probes: a row of this parcel
+    where: np.ndarray  # and a cell
+
+
+class _Workers:
+    def __init__(self, client: Any, points: Points, shards: Sequence[Shard]) -> None:
+        self.client, self.points = client, points
+        total = len(points.vectors)
+        self.size = min(PART, -(-len(points) // (2 * max(len(client.nthreads()), 2))))
+        self.shards = shards or [
+            (a, min(a + self.size, total), partial(np.asarray, points.vectors[a : a + self.size]))
+            for a in range(0, total, self.size)
+        ]
+        number = np.full(total, -1, np.int32)
+        number[points.rows] = np.arange(len(points))
+        self.numbers = [number[start:stop] for start, stop, _ in self.shards]
+        self.ids = [np.sort(numbers[numbers >= 0]) for numbers in self.numbers]
+
+    def _submit(self, job: Callable[..., Any], *arguments: Any) -> Any:
+        return self.client.submit(partial(_serially, job), *arguments, pure=False)
+
+    def _on_parts(self, job: Callable[..., Any], *arguments: Any) -> list[Any]:
+        shared = self._submit(partial(tuple, arguments))  # a task, sent once and remade if lost
+        return [self._submit(_apply, job, part, shared) for part in self.parts]
+
+    def encode(self, dtype: type) -> None:
+        self.parts = [
+            self._submit(partial(_load, read, numbers, self.points.space, dtype))
+            for (_, _, read), numbers in zip(self.shards, self.numbers, strict=True)
+        ]
+
+    def shortlist(self, queries: Codes, size: int, own: np.ndarray) -> np.ndarray:
+        keys = np.hstack(self.client.gather(self._on_parts(_shortlist, queries, size, own)))
+        return np.sort(keys, axis=1)[:, :size]
+
+    def assign(self, centres: Codes, start: int, stop: int) -> np.ndarray:
+        homes = np.empty(stop - start, np.int32)
+        for ids, found in self.client.gather(self._on_parts(_assign, centres, start, stop)):
+            homes[ids - start] = found
+        return homes
+
+    def scan(self, plan: Plan, k: int) -> Found:
+        n, space = len(self.points), self.points.space
+        filled = np.cumsum(np.bincount(plan.homes, minlength=len(plan.centres)))
+        bounds = np.unique([0, *np.searchsorted(filled, np.arange(self.size, n, self.size)), len(filled)])
+        centres = self._submit(partial(tuple, [plan.centres, plan.reach, bounds]))
+        routes = [
+            self._submit(partial(_route, plan.homes[ids]), part, centres)
+            for part, ids in zip(self.parts, self.ids, strict=True)
+        ]
+        scans = []
+        for group, count in enumerate(np.diff(bounds).tolist()):
+            parcels = [self._submit(_pack, *pair, group) for pair in zip(self.parts, routes, strict=True)]
+            job = partial(_scan, space, plan.centres.dtype, count, np.isinf(plan.reach), k)
+            scans.append(self._submit(job, *parcels))
+        merges = [
+            self._submit(partial(_merge, ids, space, k), *(self._submit(getitem, s, part) for s in scans))
+            for part, ids in enumerate(self.ids)
+        ]
+        del routes, scans, parcels
+        found = np.empty((n, k), np.int32), np.empty((n, k), np.float32), np.empty((n, k), np.float32)
+        with progress.step("Finding neighbours", n) as advance:
+            for ids, merge in zip(self.ids, merges, strict=True):
+                for whole, piece in zip(found, merge.result(), strict=True):
+                    whole[ids] = piece
+                advance(len(ids))
+        return found
+
+
+def _serially(job: Callable[..., Any], *arguments: Any) -> Any:
+    with serial():
+        return job(*arguments)
+
+
+def _apply(job: Callable[..., Any], part: _Part, arguments: tuple[Any, ...]) -> Any:
+    return job(part, *arguments)
+
+
+def _load(read: Callable[[], np.ndarray], numbers: np.ndarray, space: Space, dtype: type) -> _Part:
+    rows = np.argsort(numbers)[(numbers < 0).sum() :]
+    points = Points(read(), rows, space)
+    return _Part(numbers[rows], points, Codes.of(points, dtype))
+
+
+def _shortlist(part: _Part, queries: Codes, size: int, own: np.ndarray) -> np.ndarray:
+    shortlist = Shortlist(queries, size, own)
+    offer_all(shortlist, part.codes, part.ids)
+    return shortlist.keys
+
+
+def _assign(part: _Part, centres: Codes, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    chosen = slice(*np.searchsorted(part.ids, [start, stop]))
+    return part.ids[chosen], cells.assign(part.codes[chosen], centres)
+
+
+def _route(homes: np.ndarray, part: _Part, plan: tuple[Codes, float, np.ndarray]) -> tuple[np.ndarray, ...]:
+    centres, reach, bounds = plan
+    if np.isinf(reach):  # everyone visits every group
+        who, where = (a.ravel() for a in np.meshgrid(np.arange(len(homes)), bounds[:-1]))
+    else:
+        who, where = cells.probe(part.codes, centres, reach)
+    away = where != homes[who]
+    return homes, who[away], where[away], bounds
+
+
+def _pack(part: _Part, route: tuple[np.ndarray, ...], group: int) -> _Parcel:
+    homes, who, where, bounds = route
+    low, high = bounds[group : group + 2]
+    probes = (where >= low) & (where < high)
+    rows = np.union1d(np.flatnonzero((homes >= low) & (homes < high)), who[probes])
+    vectors = part.points.vectors[part.points.rows[rows]]
+    return _Parcel(
+        part.ids[rows], vectors, homes[rows] - low, rows.searchsorted(who[probes]), where[probes] - low
+    )
+
+
+def _scan(space: Space, dtype: type, n_cells: int, all_pairs: bool, k: int, *parcels: _Parcel) -> list[Any]:
+    """For each parcel, its points' best neighbours within this group.
+
+    Visitors come a parcel at a time, so that they are never all copied together.
+    """
+    inside = [(p.homes >= 0) & (p.homes < n_cells) for p in parcels]
+    ids, vectors, homes = (
+        np.concatenate([getattr(p, name)[mask] for p, mask in zip(parcels, inside, strict=True)])
+        for name in ("ids", "vectors", "homes")
+    )
+    base = Points.of(vectors, space)
+    codes, everyone = Codes.of(base, dtype), np.arange(len(ids), dtype=np.int32)
+    members = Groups.of(homes, everyone, n_cells)
+    answers, seen = [], 0
+    for parcel, mask in zip(parcels, inside, strict=True):
+        asking = Points.of(parcel.vectors, space)
+        shortlist = Shortlist(Codes.of(asking, dtype), spare(k), np.where(mask, seen + mask.cumsum() - 1, -1))
+        seen += mask.sum()
+        if all_pairs:
+            offer_all(shortlist, codes, everyone)
+        else:
+            who = np.concatenate([np.flatnonzero(mask), parcel.who])
+            where = np.concatenate([parcel.homes[mask], parcel.where])
+            partitioned.visit(shortlist, codes, members, Groups.of(where, who, n_cells))
+        found, weights, values = rescore(asking, base, shortlist.candidates(), k)
+        answers.append((parcel.ids, np.append(ids, np.int32(-1))[found], weights, values))
+    return answers
+
+
+def _merge(ids: np.ndarray, space: Space, k: int, *answers: tuple[np.ndarray, ...]) -> Found:
+    shape = len(ids), k
+    best = (
+        np.full(shape, -1, np.int32),
+        np.full(shape, -np.inf, np.float32),
+        np.full(shape, np.nan, np.float32),
+    )
+    for who, *found in answers:
+        rows = ids.searchsorted(who)
+        indices, weights, values = (np.hstack([old[rows], new]) for old, new in zip(best, found, strict=True))
+        for whole, piece in zip(best, best_of(indices, weights, values, space, k), strict=True):
+            whole[rows] = piece
+    return best
