@@ -1,21 +1,67 @@
 """A clustering as a file: a table, a drawing for Gephi, or a report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from ..clustering import Clustering
+from ..errors import InputError, check_choice
 from .tables import beside, labels_table, user_columns, write_table
-from .targets import TABLES, Target, atomic, check_target
+from .targets import GRAPHS, TABLES, Target, atomic, check_target
+
+if TYPE_CHECKING:
+    from .views import Drawing
 
 __all__ = ["atomic", "check_target", "write", "write_columns", "write_labels", "write_table"]
 
 
-def write(clustering: Clustering, path: Target, **options: Any) -> None:
-    write_table(beside(labels_table(clustering), user_columns(clustering)), path)
+def write(
+    clustering: Clustering,
+    path: Target,
+    *,
+    view: str = "items",
+    around: Iterable[int | str] | int | str = (),
+    edges: str | None = None,
+    relayout: bool = False,
+    images: Target | None = None,
+    title: str | None = None,
+) -> None:
+    """Write by suffix. The file appears whole or not at all.
+
+    GraphML and GEXF take `view` (items or clusters), `around` (ids or names of the clusters to draw,
+    with their surroundings), `edges` (strong, all, linked or none) and `relayout` (ignore saved
+    positions). The report takes `images` (the folder that image paths start from) and `title`.
+    """
+    check_target(path)
+    check_choice("view", view, ("items", "clusters"))
+    suffix = Path(path).suffix.lower()
+    chosen = list(around) if isinstance(around, Iterable) and not isinstance(around, str) else [around]
+    if suffix not in GRAPHS and (view != "items" or chosen or edges or relayout):
+        raise InputError("view, around, edges and relayout apply only to .graphml and .gexf")
+    if suffix != ".html" and (images or title):
+        raise InputError("images and title apply only to the .html report")
+    if view == "clusters" and (chosen or edges):
+        raise InputError("around and edges apply only to the view of items")
+    if suffix in TABLES:
+        write_table(beside(labels_table(clustering), user_columns(clustering)), path)
+    elif suffix in GRAPHS:
+        from . import views
+
+        if view == "clusters":
+            _draw(views.clusters(clustering), path)
+        elif chosen:
+            _draw(views.around(clustering, chosen, edges, relayout), path)
+        else:
+            _draw(views.items(clustering, edges, relayout), path)
+    else:
+        from .report import write_report
+
+        folders = [Path(images)] if images else [Path(), Path(path).parent]
+        with atomic(path) as temporary:
+            write_report(clustering, temporary, title or "Clusters", folders)
 
 
 def write_labels(clustering: Clustering, path: Target | None) -> None:
@@ -28,5 +74,18 @@ def write_labels(clustering: Clustering, path: Target | None) -> None:
 
 def write_columns(clustering: Clustering, path: Target, labels: Mapping[str, np.ndarray]) -> None:
     """One column of labels per method. A drawing is laid out and coloured by `clustering`."""
+    check_target(path, suffixes=(*TABLES, *GRAPHS))
     more = [pl.Series(name, values) for name, values in labels.items()]
-    write_table(beside(clustering.items.ids.to_frame("id"), more), path)
+    if Path(path).suffix.lower() in TABLES:
+        write_table(beside(clustering.items.ids.to_frame("id"), more), path)
+    else:
+        from . import views
+
+        _draw(views.items(clustering, None, False, more), path)
+
+
+def _draw(drawing: "Drawing", path: Target) -> None:
+    from .gephi import write_gexf, write_graphml
+
+    with atomic(path) as temporary:
+        (write_gexf if Path(path).suffix.lower() == ".gexf" else write_graphml)(drawing, temporary)

@@ -1,0 +1,90 @@
+"""A clustering for other Python tools: NetworkX, Matplotlib and notebooks."""
+
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from ..clustering import Clustering
+from ..errors import GraphclustError
+from . import layout, summary, views
+from .colors import palette
+from .survey import Survey
+from .tables import beside, labels_table, user_columns
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from matplotlib.axes import Axes
+
+LISTED = 10  # clusters in a notebook's summary
+LABELLED = 30  # clusters that a plot names
+
+
+def to_networkx(clustering: Clustering, edges: str | None) -> "nx.Graph":
+    """Nodes are a graph's own objects, or else ids. Parallel edges make it a multigraph."""
+    import networkx as nx
+
+    links, directed = views.edge_data(clustering, edges)
+    ends = (
+        links.select("source", "target")
+        if directed
+        else links.select(
+            source=pl.min_horizontal("source", "target"), target=pl.max_horizontal("source", "target")
+        )
+    )
+    kinds = (nx.MultiGraph, nx.MultiDiGraph) if ends.is_duplicated().any() else (nx.Graph, nx.DiGraph)
+    graph = kinds[directed]()
+    keys = clustering.items.keys or clustering.items.ids.to_list()
+    nodes = beside(labels_table(clustering), user_columns(clustering)).drop("id")
+    graph.add_nodes_from(zip(keys, _records(nodes), strict=True))
+    sources, targets = ([keys[row] for row in links[end]] for end in ("source", "target"))
+    graph.add_edges_from(zip(sources, targets, _records(links.drop("source", "target")), strict=True))
+    return graph
+
+
+def plot(clustering: Clustering, ax: "Axes | None") -> "Axes":
+    try:
+        from matplotlib import pyplot
+        from matplotlib.collections import EllipseCollection
+    except ImportError:
+        raise GraphclustError("plot() needs Matplotlib: install graphclust's `plot` extra") from None
+    survey = Survey.of(clustering)
+    placed = layout.arrange(survey)
+    ax = ax or pyplot.figure(figsize=(7, 7)).gca()
+    widths, colors = 0.5 + 0.4 * survey.density, palette(survey.sizes)[survey.of_item] / 255
+    dots = EllipseCollection(
+        widths, widths, 0, units="xy", offsets=placed.items, offset_transform=ax.transData, facecolors=colors
+    )
+    ax.add_collection(dots)
+    ax.update_datalim(placed.items)
+    ax.autoscale_view()
+    box = {"boxstyle": "round,pad=0.2", "color": "white", "alpha": 0.85}
+    for number in np.flatnonzero(placed.radii[:LABELLED] > np.abs(placed.items).max(initial=0) / 25):
+        title = clustering.names.get(survey.ids[number], str(survey.ids[number]))
+        ax.text(*placed.centres[number], title, ha="center", va="center", bbox=box, parse_math=False)
+    ax.set(title=summary.headline(clustering), aspect="equal")
+    ax.set_axis_off()
+    return ax
+
+
+def notebook_html(clustering: Clustering) -> str:
+    """The summary, and the largest clusters with their most typical members."""
+    survey, (headline, *details) = Survey.of(clustering), summary.text(clustering).split("\n")
+    rows = []
+    for number, color in enumerate(palette(survey.sizes[:LISTED])):
+        id_, size = survey.ids[number], survey.sizes[number]
+        typical = clustering.items.ids.gather(survey.typical_first[survey.starts[number] :][: min(size, 3)])
+        width = 1 + 120 * size // survey.sizes[0]
+        bar = f'<div style="width:{width}px;height:10px;background:#{color.tobytes().hex()}"></div>'
+        cells = id_, escape(clustering.names.get(id_, "")), f"{size:,}", bar, escape(", ".join(typical))
+        rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")
+    head = "".join(f"<th>{name}</th>" for name in ("cluster", "name", "items", "", "most typical"))
+    lines = "<br>".join([f"<b>{escape(headline)}</b>", *map(escape, details)])
+    return f'<div class="tex2jax_ignore"><p>{lines}</p><table><tr>{head}</tr>{"".join(rows)}</table></div>'
+
+
+def _records(table: pl.DataFrame) -> list[dict[str, Any]]:
+    """Rows without their missing values, with float32 as the decimals that a file would hold."""
+    table = table.with_columns(pl.col(pl.Float32).cast(pl.String).cast(pl.Float64))
+    return [{name: value for name, value in row.items() if value is not None} for row in table.to_dicts()]

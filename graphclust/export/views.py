@@ -1,0 +1,175 @@
+"""The three drawings: items, clusters, and chosen clusters with their surroundings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..clustering import Clustering
+from ..errors import InputError
+from ..items import Items
+from ..nodes import Nodes
+from . import edges, layout
+from .colors import palette
+from .survey import Survey
+from .tables import beside, labels_table, user_columns
+
+# Gephi takes attributes of these names, in any case, for the drawing instead of showing them as data.
+NODE_STYLES = (
+    "label",
+    "nodelabel",
+    "x",
+    "y",
+    "z",
+    "xpos",
+    "ypos",
+    "zpos",
+    "size",
+    "r",
+    "g",
+    "b",
+    "color",
+    "viz",
+)
+EDGE_STYLES = ("weight", "label", "edgelabel", "r", "g", "b", "color", "key")
+UNIT = 20  # Gephi's units between adjacent items
+LINKS = 3  # edges drawn from each cluster
+SURROUNDING = 200  # the most items drawn around chosen clusters, or as many as they have members
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    nodes: pl.DataFrame  # id, then the data
+    style: pl.DataFrame  # label, x, y, size, r, g, b
+    edges: pl.DataFrame  # source and target rows, weight, then the data
+    directed: bool = False
+
+
+def node_data(clustering: Clustering, more: Iterable[pl.Series] = ()) -> pl.DataFrame:
+    """Per item: the labels table, `more`, and the user's columns. A graph's own labels stay `label`."""
+    own = user_columns(clustering)
+    if (labels := _own_labels(clustering.items)) is not None:
+        own = [column for column in own if column.name != labels.name]
+    table = beside(labels_table(clustering), [*more, *own], NODE_STYLES)
+    return table if labels is None else table.with_columns(labels)
+
+
+def edge_data(clustering: Clustering, which: str | None) -> tuple[pl.DataFrame, bool]:
+    table, directed = edges.select(clustering, which)
+    kept = [name for name in ("source", "target", "weight", "label") if name in table.columns]
+    return beside(table[kept], table.drop(kept), EDGE_STYLES), directed
+
+
+def items(
+    clustering: Clustering, which: str | None, relayout: bool, more: Sequence[pl.Series] = ()
+) -> Drawing:
+    links, directed = edge_data(clustering, which)
+    survey = Survey.of(clustering)
+    saved = None if relayout else clustering.items.positions
+    positions = _scaled(layout.arrange(survey).items) if saved is None else saved
+    return _of_items(survey, node_data(clustering, more), positions, links, directed)
+
+
+def clusters(clustering: Clustering) -> Drawing:
+    survey = Survey.of(clustering)
+    centres, radii = layout.discs(survey)
+    ids = pl.Series(survey.ids)
+    confidence = np.bincount(survey.of_item, clustering.confidence, len(ids)) / survey.sizes
+    nodes = pl.DataFrame({"id": ids.cast(pl.String), "cluster": ids, "members": survey.sizes}).with_columns(
+        confidence=pl.Series(confidence.astype(np.float64)).round(4),
+        typical=clustering.items.ids.gather(survey.typical_first[survey.starts]),
+    )
+    if clustering.names:
+        nodes = nodes.with_columns(
+            name=ids.replace_strict(clustering.names, default=None, return_dtype=pl.String)
+        )
+    links = survey.links
+    ends = pl.Series(links["a", "b"].to_numpy().ravel()).to_frame("end")
+    places = ends.select(pl.int_range(pl.len()).over("end")).to_numpy().reshape(-1, 2)
+    links = links.filter(places.min(1) < LINKS).select(source="a", target="b", weight="weight", arcs="arcs")
+    label = nodes["name"].fill_null(nodes["id"]) if clustering.names else nodes["id"]
+    return Drawing(nodes, _style(label, _scaled(centres), 0.75 * UNIT * radii, palette(survey.sizes)), links)
+
+
+def around(clustering: Clustering, chosen: Iterable[int | str], which: str | None, relayout: bool) -> Drawing:
+    """The members of the chosen clusters, and the other items closest to them."""
+    member = np.isin(clustering.labels, [id_ for wanted in chosen for id_ in _find(clustering, wanted)])
+    nodes, graph = clustering.nodes, clustering.node_graph
+    inside = member[nodes.first]
+    crossing = graph.where(np.repeat(inside, np.diff(graph.indptr)) != inside[graph.indices])
+    ties = edges.measured(crossing).sort("weight", descending=True, maintain_order=True)
+    ties = ties.with_columns(pl.Series(end, nodes.first[ties[end]], pl.Int32) for end in ("source", "target"))
+    outer = pl.Series(np.where(member[ties["source"]], ties["target"], ties["source"]))
+    best = outer.is_first_distinct().arg_true().head(max(SURROUNDING, int(member.sum())))
+    shown = member.copy()
+    shown[outer[best]] = True
+    rows = np.flatnonzero(shown)
+
+    links, directed = edge_data(clustering, which)
+    if which in (None, "strong") and clustering.items.edges is None:  # every outsider shows why it is here
+        pair = pl.struct(
+            low=pl.min_horizontal("source", "target"), high=pl.max_horizontal("source", "target")
+        )
+        links = links.filter(shown[links["source"]] & shown[links["target"]])
+        links = pl.concat([links, ties[best]]).filter(pair.is_first_distinct())
+    links = links.filter(shown[links["source"]] & shown[links["target"]])
+    links = links.with_columns(
+        pl.Series(end, np.searchsorted(rows, links[end])) for end in ("source", "target")
+    )
+    survey = Survey.of(_part(clustering, rows))
+    saved = None if relayout else clustering.items.positions
+    positions = _scaled(layout.arrange(survey).items) if saved is None else saved[rows]
+    return _of_items(
+        survey, node_data(clustering, [pl.Series("chosen", member)])[rows], positions, links, directed
+    )
+
+
+def _find(clustering: Clustering, wanted: int | str) -> list[int]:
+    """Cluster ids by id or, failing that, by name."""
+    if str(wanted).isdecimal() and int(wanted) in clustering.labels:
+        return [int(wanted)]
+    found = [id_ for id_, name in clustering.names.items() if name == wanted]
+    if not found:
+        raise InputError(f"no cluster has the id or name {wanted!r}")
+    return found
+
+
+def _part(clustering: Clustering, rows: np.ndarray) -> Clustering:
+    """Enough of a clustering of these rows to lay them out."""
+    of_item = clustering.nodes.of_item[rows]
+    kept, first = np.unique(of_item, return_index=True)
+    kept, first = kept[kept >= 0], first[kept >= 0]
+    nodes = Nodes(np.where(of_item < 0, -1, np.searchsorted(kept, of_item)), first)
+    part = Items(clustering.items.kind, clustering.items.ids.gather(rows))
+    graph = clustering.node_graph.subgraph(kept)
+    return Clustering(
+        part, clustering.labels[rows], clustering.confidence[rows], nodes, graph, names=clustering.names
+    )
+
+
+def _of_items(
+    survey: Survey, nodes: pl.DataFrame, positions: np.ndarray, links: pl.DataFrame, directed: bool
+) -> Drawing:
+    label = nodes["name"].fill_null(nodes["id"]) if survey.clustering.names else nodes["id"]
+    if "label" in nodes.columns:
+        label, nodes = nodes["label"].fill_null(label), nodes.drop("label")
+    sizes = UNIT * (0.16 + 0.24 * survey.density)
+    return Drawing(
+        nodes, _style(label, positions, sizes, palette(survey.sizes)[survey.of_item]), links, directed
+    )
+
+
+def _own_labels(given: Items) -> pl.Series | None:
+    if given.kind == "graph" and given.columns is not None and given.columns.schema.get("label") == pl.String:
+        return given.columns["label"]
+    return None
+
+
+def _scaled(positions: np.ndarray) -> np.ndarray:
+    return np.round(UNIT * positions, 1)
+
+
+def _style(label: pl.Series, positions: np.ndarray, sizes: np.ndarray, colors: np.ndarray) -> pl.DataFrame:
+    place = {"label": label, "x": positions[:, 0], "y": positions[:, 1], "size": np.round(sizes, 2)}
+    return pl.DataFrame(place | dict(zip("rgb", colors.T, strict=True)))
