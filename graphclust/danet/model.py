@@ -1,0 +1,90 @@
+"""A calibrated network, and its file: safetensors with a JSON header and a checksum."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from ..errors import InputError
+from ..export.targets import Target, atomic
+from .inputs import Inputs
+from .settings import Settings
+from .structure import Reach
+
+FORMAT = 1
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that is needed to refine and cluster new vectors."""
+
+    settings: Settings
+    inputs: Inputs
+    reach: Reach
+    threshold: float  # θ of algorithm 1, a cosine of refined vectors
+    weights: Arrays = field(default_factory=dict)  # empty: the initial weights
+    history: list[float] = field(default_factory=list)  # validation Q before training and after each epoch
+
+    def to_json(self) -> dict[str, Any]:
+        """Everything but the weights."""
+        return {
+            "settings": asdict(self.settings),
+            "inputs": self.inputs.to_json(),
+            "reach": asdict(self.reach),
+            "threshold": self.threshold,
+            "history": self.history,
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any], weights: Arrays | None = None) -> "Model":
+        parts = Settings(**data["settings"]), Inputs.from_json(data["inputs"]), Reach(**data["reach"])
+        return cls(*parts, data["threshold"], weights or {}, data["history"])
+
+    def save(self, path: Target) -> None:
+        write_file(path, "model", self.to_json(), self.weights)
+
+    @classmethod
+    def load(cls, path: Target) -> "Model":
+        return cls.from_json(*read_file(path, "model"))
+
+
+def write_file(path: Target, kind: str, content: dict[str, Any], arrays: Arrays) -> None:
+    """A model or a checkpoint. The same content gives the same bytes."""
+    header = {"kind": kind, "format": FORMAT, "content": content, "sha256": checksum(content, arrays)}
+    with atomic(path) as temporary:
+        temporary.write_bytes(save(arrays, {"graphclust.danet": json.dumps(header)}))
+
+
+def read_file(path: Target, kind: str) -> tuple[dict[str, Any], Arrays]:
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such DA-Net {kind} file")
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})["graphclust.danet"])
+            found = header["kind"], header["format"]
+            arrays = {name: file.get_tensor(name) for name in sorted(file.keys())}
+        whole = found != (kind, FORMAT) or header["sha256"] == checksum(header["content"], arrays)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not a DA-Net {kind} ({error})") from error
+    if found != (kind, FORMAT):
+        raise InputError(
+            f"{path} is a DA-Net {found[0]} of format {found[1]}; "
+            f"this version of graphclust needs a {kind} of format {FORMAT}"
+        )
+    if not whole:
+        raise InputError(f"{path} is damaged: its content does not match its checksum")
+    return header["content"], arrays
+
+
+def checksum(content: dict[str, Any], arrays: Arrays) -> str:
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
