@@ -1,4 +1,4 @@
-"""Items to a clustering: neighbours, then the clusterer. Once, for the command, the API and the estimator."""
+"""Items to a clustering: neighbours, clusterer, corrections. Once, for the command, API and estimator."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from . import clusterers, neighbors
+from . import clusterers, corrections, neighbors
 from .clustering import Partition
 from .errors import InputError
 from .graph import Graph
@@ -66,7 +66,7 @@ def finish(prepared: Prepared, method: Method) -> Result:
 
 
 def assemble(prepared: Prepared, method: Method, state: dict[str, Any] | None, found: Partition) -> Result:
-    """A partition of the nodes as a result over the items."""
+    """A partition of the nodes as a result over the items, with their sources and tags kept."""
     nodes, search = prepared.nodes, prepared.search
     listed = nodes.of_item >= 0
     at = nodes.of_item[listed]
@@ -78,7 +78,7 @@ def assemble(prepared: Prepared, method: Method, state: dict[str, Any] | None, f
     if found.representatives is not None:
         representatives = np.arange(len(labels))
         representatives[listed] = nodes.first[found.representatives[at]]
-    return Result(
+    result = Result(
         prepared.items,
         labels,
         confidence,
@@ -92,6 +92,7 @@ def assemble(prepared: Prepared, method: Method, state: dict[str, Any] | None, f
         {"metric": prepared.graph.metric, "k": search.k, "engine": search.engine, "seed": search.seed},
         notes=prepared.items.notes + prepared.notes,
     )
+    return replace(result, **corrections.honour(result))
 
 
 def run(items: Items, method: Method, search: Search) -> Result:

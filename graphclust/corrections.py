@@ -1,0 +1,103 @@
+"""What the user knows, laid over any method's answer: sources, names, `same` and `different`."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from .clusterers import renumber
+from .clustering import Clustering
+from .graph import Graph
+from .splitting import Marks, components, split
+
+
+def _no_pairs() -> np.ndarray:
+    return np.zeros((0, 2), np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """Constraints on n items, by row. `same` outranks `sources`, and must contradict nothing else."""
+
+    sources: pl.Series | None = None  # (n,) items of one source stay apart
+    names: pl.Series | None = None  # (n,) items of different names stay apart
+    same: np.ndarray = field(default_factory=_no_pairs)  # (m, 2)
+    different: np.ndarray = field(default_factory=_no_pairs)  # (m, 2)
+
+    def marks(self, bonds: np.ndarray) -> Marks:
+        """Every reason to keep items apart, in one form. `bonds` numbers the sets that `same` holds."""
+        sourced, source = codes(self.sources)
+        named, name = codes(self.names)
+        pair = np.repeat(np.arange(len(self.different)), 2)
+        ends = self.different.ravel()
+        return Marks(
+            np.concatenate([named, ends, sourced]),
+            np.concatenate([np.zeros_like(name), 1 + pair, 1 + len(self.different) + source]),
+            np.concatenate([name, bonds[ends], bonds[sourced]]),
+        )
+
+
+def filled(texts: pl.Series) -> pl.Series:
+    """The texts, with null for each blank one."""
+    return texts.set(texts.str.strip_chars() == "", None)
+
+
+def codes(texts: pl.Series | None) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have a text, and for each a number from 0 that equal texts share."""
+    if texts is None:
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    texts = filled(texts)
+    rows, ranks = texts.is_not_null().arg_true(), texts.drop_nulls().rank("dense")
+    return rows.to_numpy().astype(np.int64), ranks.to_numpy().astype(np.int64) - 1
+
+
+def tag_pairs(tags: pl.Series | None) -> np.ndarray:
+    """Pairs of rows (m, 2) that tie each tagged item to the first with its tag."""
+    rows, code = codes(tags)
+    first = rows[np.unique(code, return_index=True)[1]][code]
+    return np.column_stack([first, rows])[first != rows]
+
+
+def join(labels: np.ndarray, same: np.ndarray) -> np.ndarray:
+    """The labels, after merging the clusters of each pair of rows."""
+    return components(labels.max(initial=-1) + 1, labels[same[:, 0]], labels[same[:, 1]])[labels]
+
+
+def enforce(labels: np.ndarray, constraints: Constraints, graph: Graph, rows: np.ndarray) -> np.ndarray:
+    """Labels that keep every constraint. The items are the nodes `rows` of `graph`.
+
+    `same` merges whole clusters. A cluster that then holds items that must be apart is split.
+    """
+    groups = join(labels, constraints.same)
+    bonds = join(np.arange(len(labels)), constraints.same)
+    marks = constraints.marks(bonds)
+    marks = marks.where(marks.clashing(groups))
+    if len(marks.items):
+        broken = np.flatnonzero(np.isin(groups, groups[marks.items]))
+        marks = replace(marks, items=np.searchsorted(broken, marks.items))
+        parts = split(graph.subgraph(rows[broken]), groups[broken], bonds[broken], marks)
+        groups[broken] = groups.max() + 1 + parts
+    return renumber(groups)
+
+
+def own_representatives(labels: np.ndarray, representatives: np.ndarray | None) -> np.ndarray | None:
+    """An item that a correction parted from its representative stands for itself."""
+    if representatives is None:
+        return None
+    return np.where(labels[representatives] == labels, representatives, np.arange(len(labels)))
+
+
+def honour(clustering: Clustering) -> dict:
+    """The fields of a clustering that change when its items' sources and tags are kept."""
+    items = clustering.items
+    if items.sources is None and items.names is None:
+        return {}
+    constraints = Constraints(items.sources, items.names, tag_pairs(items.names))
+    labels = enforce(clustering.labels, constraints, clustering.graph, np.arange(len(items)))
+    tagged, _ = codes(items.names)
+    tags = [] if items.names is None else items.names.gather(tagged).to_list()
+    return {
+        "labels": labels,
+        "representatives": own_representatives(labels, clustering.representatives),
+        "names": dict(zip(labels[tagged].tolist(), tags, strict=True)),
+    }

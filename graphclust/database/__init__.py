@@ -1,0 +1,7 @@
+"""The graph database: the only part that knows LadybugDB, which it imports on first use."""
+
+from .changes import Changes
+from .library import Database, check_target
+from .store import is_database
+
+__all__ = ["Changes", "Database", "check_target", "is_database"]

@@ -1,0 +1,190 @@
+"""A LadybugDB file: reading tables, and writing them in one transaction."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from .. import progress
+from ..errors import DatabaseError
+from ..parallel import threads
+from .schema import KEYS, Schema, Table
+
+if TYPE_CHECKING:
+    from .patch import Patch
+
+LOG_LIMIT = 1 << 26  # bytes of write-ahead log that a long-lived connection lets pile up
+FEW = 256  # up to this many keys, a list beats a join
+
+
+def side_files(path: Path) -> list[Path]:
+    """LadybugDB's logs beside a file. They outlive a process only if it is killed."""
+    return [Path(f"{path}.{suffix}") for suffix in ("wal", "wal.checkpoint", "shadow", "tmp")]
+
+
+class Engine:
+    """One file, opened on demand, and for writing only once there is something to write."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._handles: tuple[Any, Any] | None = None
+        self._writable, self._room = False, 0
+
+    def close(self) -> None:
+        """Closing rolls back an open transaction, and moves the committed ones from the log to the file."""
+        handles, self._handles = self._handles, None
+        for handle in handles or ():
+            with suppress(RuntimeError):  # on a full disk the log stays, and the next opening replays it
+                handle.close()
+
+    def recover(self) -> None:
+        """Replay the log of a writer that was killed."""
+        with self._guard("recover"):
+            self._connect(write=True)
+        self.close()
+
+    def read(self, table: Table, names: Sequence[str]) -> pl.DataFrame:
+        own = dict(zip(("from", "to"), _ends(table), strict=True)) if table.ends else {}
+        chosen = ", ".join(f"{own.get(name, f'x.`{name}`')} AS c{i}" for i, name in enumerate(names))
+        query = f"MATCH {_pattern(table)} RETURN {chosen}"
+        with self._guard("read"):
+            connection = self._connect()
+            if set(names) <= set(table.required):  # twice as fast, but it reads null as zero
+                arrow = connection.query_as_arrow(query, 1 << 13).get_as_arrow()
+            else:
+                arrow = connection.execute(query).get_as_arrow(1 << 16)
+        return pl.DataFrame(arrow.rename_columns(list(names)))
+
+    def ask(self, query: str, parameters: dict[str, Any] | None = None) -> tuple[list[str], list[list]]:
+        """The column names and rows of one statement, which LadybugDB lets change no table."""
+        with self._guard("query"):
+            connection = self._connect()
+            connection.execute("BEGIN TRANSACTION READ ONLY")
+            answer = connection.execute(query, parameters)
+            found = answer.get_column_names(), answer.get_all()
+            connection.execute("COMMIT")
+        return found
+
+    def create(self, tables: Schema, rows: Callable[[str], pl.DataFrame], size: int) -> None:
+        """Write a new file of about `size` bytes."""
+        with (
+            self._transaction(size) as execute,
+            progress.step("Writing the database", len(tables)) as advance,
+        ):
+            for table in tables.values():
+                execute(table.definition())
+                _insert(execute, table, rows(table.name))
+                advance(1)
+        with self._guard("write"):
+            self._connect(write=True).execute("CHECKPOINT")
+        self.close()
+
+    def apply(self, tables: Schema, patch: "Patch") -> None:
+        size = sum(int(rows.estimated_size()) for both in patch.values() for rows in both)
+        changed = [table for table in tables.values() if table.name in patch]
+        with self._transaction(size) as execute, progress.step("Writing the changes"):
+            for table in changed:
+                if table.ends:
+                    _delete_edges(execute, table, patch[table.name][0])
+            for table in changed:
+                gone, come = patch[table.name]
+                if not table.ends:
+                    come = _change_nodes(execute, table, gone, come)
+                _insert(execute, table, come)
+        if _size(side_files(self.path)[0]) > LOG_LIMIT:
+            self.close()
+
+    @contextmanager
+    def _transaction(self, size: int) -> Iterator[Callable[..., Any]]:
+        with self._guard("write"):
+            connection = self._connect(write=True, more=size)
+            connection.execute("BEGIN TRANSACTION")
+            yield connection.execute
+            connection.execute("COMMIT")
+
+    @contextmanager
+    def _guard(self, action: str) -> Iterator[None]:
+        """After a failed statement LadybugDB would commit each further one, so the connection goes."""
+        try:
+            yield
+        except BaseException as error:
+            self.close()
+            if isinstance(error, RuntimeError | IndexError | OverflowError | UnicodeError):
+                raise DatabaseError(f"cannot {action} {self.path}: {error}") from error
+            raise
+
+    def _connect(self, write: bool = False, more: int = 0) -> Any:
+        import ladybug
+
+        size = _size(self.path) + _size(side_files(self.path)[0]) + more
+        if (write and not self._writable) or size > self._room:
+            self.close()
+        if self._handles is None:
+            self._writable, self._room = write, size + size // 2 + (1 << 26)
+            database = ladybug.Database(  # without the two sizes it maps 8 TB
+                os.fspath(self.path),
+                read_only=not write,
+                buffer_pool_size=(1 << 29) + 4 * self._room,
+                max_db_size=1 << (4 * self._room).bit_length(),
+                max_num_threads=threads(),
+                auto_checkpoint=False,
+            )
+            self._handles = ladybug.Connection(database), database
+        return self._handles[0]
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+def _pattern(table: Table) -> str:
+    if table.ends is None:
+        return f"(x:{table.name})"
+    return f"(a:{table.ends[0]})-[x:{table.name}]->(b:{table.ends[1]})"
+
+
+def _ends(table: Table) -> list[str]:
+    return [f"{alias}.{KEYS[end]}" for alias, end in zip("ab", table.ends or (), strict=True)]
+
+
+def _given(rows: pl.DataFrame) -> dict[str, Any]:
+    """Rows as the parameter $rows, with the columns c0, c1 and so on. No value ever enters a statement."""
+    return {"rows": rows.to_arrow().rename_columns([f"c{i}" for i in range(rows.width)])}
+
+
+def _insert(execute: Callable[..., Any], table: Table, rows: pl.DataFrame) -> None:
+    if len(rows):
+        execute(f"COPY {table.name} FROM $rows", _given(rows.select(list(table.columns))))
+
+
+def _change_nodes(
+    execute: Callable[..., Any], table: Table, gone: pl.DataFrame, come: pl.DataFrame
+) -> pl.DataFrame:
+    """Delete the nodes that only go, and update those that go and come. Returns those that only come."""
+    match = f"LOAD FROM $rows MATCH (x:{table.name} {{{table.key}: c0}})"
+    deleted, updated = gone.join(come, table.key, "anti"), come.join(gone, table.key, "semi")
+    if len(deleted):
+        execute(f"{match} DELETE x", _given(deleted.select(table.key)))
+    if len(updated):
+        changes = ", ".join(f"x.{name} = c{i}" for i, name in enumerate(table.mutable, 1))
+        execute(f"{match} SET {changes}", _given(updated.select(table.key, *table.mutable)))
+    return come.join(gone, table.key, "anti")
+
+
+def _delete_edges(execute: Callable[..., Any], table: Table, gone: pl.DataFrame) -> None:
+    if not len(gone):
+        return
+    if table.name == "IN_CLUSTER" and len(gone) <= FEW:
+        execute(f"MATCH {_pattern(table)} WHERE a.seq IN $items DELETE x", {"items": gone["from"].to_list()})
+        return
+    names = table.identity
+    # Written as equalities, these would be planned as a cross product or a second join.
+    gap = f"abs({_ends(table)[1]} - c1)" + " + abs(x.number - c2)" * ("number" in names)
+    match = _pattern(table).replace(")", " {seq: c0})", 1)
+    execute(
+        f"LOAD FROM $rows MATCH {match} WITH x, {gap} AS gap WHERE gap = 0 DELETE x",
+        _given(gone.select(names)),
+    )

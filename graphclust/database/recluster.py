@@ -1,0 +1,162 @@
+"""Running the stored method: on everything, or on the part that a change has touched."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .. import clusterers, pipeline
+from ..clustering import Clustering, Partition
+from ..errors import InputError
+from ..graph import Graph
+from ..neighbors import Search
+from ..pipeline import Prepared
+from ..points import Points
+from ..registry import Method
+from . import lists
+from .settle import inherit, overlaps, settle
+from .state import State
+
+ENOUGH = 20_000  # nodes that a method sees at least, where the database has them
+MOST = 0.7  # a region with more than this share of the nodes becomes the whole graph
+
+
+def prepared(state: State, search: Search, methods: Sequence[Method]) -> Prepared:
+    """The stored graph if it serves this search and these methods, else a new one."""
+    stored = state.run.search()
+    if search.k is None:
+        search = replace(search, k=max(stored.k or 0, pipeline.neighbors_needed(search, methods)))
+    items, graph = state.bare_items(), state.graph
+    if state.vectors is not None:
+        search = replace(search, metric=search.metric or graph.metric)
+        engines = "auto", stored.engine
+        if search.metric != graph.metric or search.k != stored.k or search.engine not in engines:
+            return pipeline.prepare(items, search, methods)
+        graph = state.nodes.from_items(graph)  # ties go to the lower node, as they do in a new search
+        lists_ = graph.sources(), graph.indices, graph.weights, graph.values
+        graph = Graph.from_edges(graph.n_nodes, *lists_, space=graph.space, points=graph.points)
+        return Prepared(items, state.nodes, graph, replace(search, engine=stored.engine))
+    if search.metric is not None:
+        raise InputError(f"metric applies to vectors; this database's kind is {items.kind}")
+    if items.kind != "graph" and search.k != stored.k:
+        raise InputError(
+            f"the database keeps {stored.k} neighbours of each row, not the whole matrix; for {search.k}, "
+            f"cluster the matrix file again with --db, or else pass -k {stored.k}"
+        )
+    return Prepared(items, state.nodes, graph, search)
+
+
+def adopt(state: State, result: Clustering, command: str) -> State:
+    """The state with a run over all its items as the current one."""
+    if result.node_graph.space is not state.graph.space:
+        graph = result.graph
+        if state.vectors is not None:
+            graph = replace(graph, points=Points.of(state.vectors, graph.space))
+        state = replace(state, nodes=result.nodes, graph=graph).noting(fitted=len(state), drift=0)
+    settings = result.settings | ({} if state.vectors is not None else {"metric": None})
+    if command != "cluster":  # a metric that nobody chose stays open to the data
+        settings["metric"] = state.run.search().metric
+    run = state.run.followed_by(command, result.method, result.parameters, result.state, settings)
+    chosen = result.representatives
+    state = replace(
+        state,
+        linked=result.linked,
+        found=_stable(state.found, result.labels),
+        confidence=np.array(result.confidence, np.float32),
+        representatives=None if chosen is None else chosen.astype(np.int64),
+        runs=(*state.runs, run),
+    )
+    return settle(state)
+
+
+def afresh(state: State, method: Method, command: str) -> State:
+    """Search, calibrate and cluster everything again, with the stored settings."""
+    return adopt(state, pipeline.run(state.bare_items(), method, state.run.search()), command)
+
+
+def displaced(state: State, fresh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The arcs from an old item to a fresh one that ranks among its cluster's own members."""
+    graph, is_fresh = state.graph, np.zeros(len(state), np.bool_)
+    is_fresh[fresh] = True
+    arcs = np.flatnonzero(is_fresh[graph.indices])
+    sources = np.searchsorted(graph.indptr, arcs, "right") - 1
+    found = state.found[state.nodes.first]
+    mates = np.bincount(found[found >= 0], minlength=state.found.max() + 2)[state.found[sources]] - 1
+    close = (state.found[sources] >= 0) & (arcs - graph.indptr[sources] < np.maximum(mates, 1))
+    return sources[close], graph.indices[arcs[close]]
+
+
+def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarray, np.ndarray]) -> State:
+    """Label the fresh nodes. An old cluster changes only if one of them comes among its members."""
+    first = state.nodes.first
+    core = np.union1d(fresh, first[np.isin(state.found[first], state.found[arcs[0]])])
+    rows, answer = _ask(state, method, core)
+    label = np.full(len(state), -1)
+    label[rows] = answer.labels
+    old = state.found[rows]
+    touched = state.found[arcs[0][label[arcs[0]] == label[arcs[1]]]]
+    free = (old < 0) | np.isin(old, touched) | (answer.representatives is not None)
+    names = state.found.max() + 1 + np.arange(answer.labels.max() + 1)
+    # A group joins an untouched cluster if it holds most of it, or else holds only new items.
+    stays, groups, counts = overlaps(old[~free], answer.labels[~free])
+    sizes = np.bincount(state.found[first][state.found[first] >= 0])
+    joins = (2 * counts > sizes[stays]) | ~np.isin(groups, answer.labels[free & (old >= 0)])
+    groups, largest = np.unique(groups[joins], return_index=True)
+    names[groups] = stays[joins][largest]
+    return _accept(state, rows, answer, free, names[answer.labels])
+
+
+def thin(state: State, method: Method, shrunk: np.ndarray) -> State:
+    """Let the clusters of `found` that lost members fall apart, if the method no longer holds them."""
+    core = state.nodes.first[np.isin(state.found[state.nodes.first], shrunk)]
+    if not len(core):
+        return state
+    rows, answer = _ask(state, method, core)
+    free, parts = np.ones(len(rows), np.bool_), answer.labels
+    if answer.representatives is None:
+        free = np.isin(state.found[rows], shrunk)
+        parts = np.unique(state.found[rows] << 32 | parts, return_inverse=True)[1]
+    return _accept(state, rows, answer, free, state.found.max() + 1 + parts)
+
+
+def spread(state: State) -> State:
+    """Give each further copy what the first has, and each zero vector a label of its own."""
+    of_item, rows = state.nodes.of_item, np.arange(len(state))
+    rows[of_item >= 0] = state.nodes.first[of_item[of_item >= 0]]
+    found, chosen = state.found[rows], state.representatives
+    found[found < 0] = found.max() + 1 + np.arange((found < 0).sum())
+    representatives = None if chosen is None else chosen[rows]
+    return replace(state, found=found, confidence=state.confidence[rows], representatives=representatives)
+
+
+def _ask(state: State, method: Method, core: np.ndarray) -> tuple[np.ndarray, Partition]:
+    """The method's answer on the rows `core` and a margin, in canonical order."""
+    rows = state.nodes.first
+    if len(rows) > ENOUGH and state.representatives is None:  # a representative may move any distance
+        inside = lists.surroundings(state.graph, core, ENOUGH)[rows]
+        rows = rows if inside.mean() > MOST else rows[inside]
+    return rows, clusterers.partition(method, state.graph.subgraph(rows), state.run.state)
+
+
+def _accept(state: State, rows: np.ndarray, answer: Partition, free: np.ndarray, labels: np.ndarray) -> State:
+    """Take the answer for the nodes in the mask `free`."""
+    moved = rows[free]
+    found, confidence = state.found.copy(), state.confidence.copy()
+    found[moved], confidence[moved] = labels[free], np.asarray(answer.confidence)[free]
+    chosen, linked = state.representatives, state.linked
+    if chosen is not None and answer.representatives is not None:
+        chosen = chosen.copy()
+        chosen[moved] = rows[answer.representatives[free]]
+    if linked is not None and answer.linked is not None:
+        linked = lists.spliced(linked, moved, lists.placed(answer.linked, rows, len(state), free))
+    new = spread(replace(state, found=found, confidence=confidence, representatives=chosen, linked=linked))
+    return settle(replace(new, found=_stable(state.found, new.found)), moved)
+
+
+def _stable(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The partition `new` under the numbers of `old` where they carry over, so that few rows change."""
+    parts = np.unique(new, return_inverse=True)[1]
+    numbers = inherit(old, parts)
+    unused = np.setdiff1d(np.arange(len(numbers)), numbers)
+    numbers[numbers < 0] = unused[: (numbers < 0).sum()]
+    return numbers[parts]

@@ -1,0 +1,153 @@
+"""All that a database holds, in memory. A command makes a new state, and only the difference is written."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..corrections import own_representatives
+from ..errors import InputError
+from ..graph import Graph
+from ..items import Edges, Items, Kind, row_ids
+from ..nodes import Nodes
+from ..readers.options import listed
+from ..result import Result
+from ..space import Space
+from . import columns
+from .runs import Run
+from .schema import ITEM
+
+_DTYPES = {"INT64": pl.Int64, "STRING": pl.String, "BOOL": pl.Boolean, "DOUBLE": pl.Float64}
+CORRECTIONS = {"kind": pl.String, "from": pl.Int64, "to": pl.Int64, "number": pl.Int64}
+
+
+def no_rows(types: dict[str, str]) -> pl.DataFrame:
+    return pl.DataFrame(schema={name: _DTYPES[kind] for name, kind in types.items()})
+
+
+def no_arcs(n: int, space: Space | None = None) -> Graph:
+    nothing = np.zeros(0, np.float32)
+    return Graph(np.zeros(n + 1, np.int64), np.zeros(0, np.int32), nothing, nothing, space or Space("graph"))
+
+
+@dataclass(frozen=True)
+class Facts:
+    """The part of the Meta table that is not read off the rest of a state."""
+
+    kind: Kind = "vectors"
+    has_ids: bool = False
+    item_columns: dict[str, str] = field(default_factory=dict)  # property by the user's column name
+    edge_columns: dict[str, str] = field(default_factory=dict)
+    next_seq: int = 0
+    next_cluster: int = 0
+    next_correction: int = 1
+    fitted: int = 0  # items when the space was last fitted
+    drift: int = 0  # items added or removed since
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """Arrays are per item, in order of arrival, which is the order of `seq`."""
+
+    facts: Facts = field(default_factory=Facts)
+    items: pl.DataFrame = field(default_factory=lambda: no_rows(ITEM))  # the Item table, less the vectors
+    vectors: np.ndarray | None = None
+    edges: pl.DataFrame | None = None  # the EDGE table
+    nodes: Nodes = field(default_factory=lambda: Nodes.identity(0))
+    graph: Graph = field(default_factory=lambda: no_arcs(0))  # a further copy lists only the first
+    linked: Graph | None = None
+    found: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # labels before corrections
+    labels: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # cluster ids; -1: none yet
+    confidence: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    representatives: np.ndarray | None = None  # rows
+    names: dict[int, str] = field(default_factory=dict)
+    corrections: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=CORRECTIONS))
+    runs: tuple[Run, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def seq(self) -> np.ndarray:
+        return self.items["seq"].to_numpy()
+
+    @property
+    def ids(self) -> pl.Series:
+        return self.items["id"]
+
+    @property
+    def run(self) -> Run:
+        """The run whose method and settings new items get."""
+        return self.runs[-1] if self.runs else Run()
+
+    def noting(self, **facts: Any) -> "State":
+        return replace(self, facts=replace(self.facts, **facts))
+
+    def find(self, ids: pl.Series) -> np.ndarray:
+        """The row of each id, or -1."""
+        known = self.ids.is_in(ids.implode()).arg_true()
+        rows = ids.replace_strict(self.ids.gather(known), known, default=-1, return_dtype=pl.Int64)
+        return rows.to_numpy()
+
+    def rows(self, ids: Iterable[Any]) -> np.ndarray:
+        """The row of each id; an unknown one is refused."""
+        wanted = (
+            ids.cast(pl.String)
+            if isinstance(ids, pl.Series)
+            else pl.Series(list(map(str, ids)), dtype=pl.String)
+        )
+        rows = self.find(wanted)
+        if (rows < 0).any():
+            raise InputError(f"the database has no item {listed(wanted.filter(rows < 0))}")
+        return rows
+
+    def pairs(self, kind: str) -> np.ndarray:
+        """The rows (m, 2) that corrections of this kind link."""
+        return np.searchsorted(self.seq, self.corrections.filter(kind=kind).select("from", "to").to_numpy())
+
+    def bare_items(self) -> Items:
+        """The items as a method is given them: without sources, tags or columns."""
+        edges = matrix = None
+        if self.edges is not None:
+            ends = (
+                np.searchsorted(self.seq, self.edges[end].to_numpy()).astype(np.int32)
+                for end in ("from", "to")
+            )
+            own = columns.shown(self.edges, self.facts.edge_columns)
+            edges = Edges(next(ends), next(ends), self.edges["weight"].to_numpy(), self.graph.directed, own)
+        elif self.facts.kind != "vectors":
+            matrix = replace(self.graph, weights=self.graph.values).to_scipy()
+        has_ids = self.facts.has_ids or not self.ids.equals(row_ids(len(self)))
+        return Items(self.facts.kind, self.ids, self.vectors, matrix, edges, has_ids)
+
+    def full_items(self) -> Items:
+        sources, tags = self.items["source"], self.items["anchor"].set(~self.items["tagged"], None)
+        layout = self.items.select("layout_x", "layout_y")
+        return replace(
+            self.bare_items(),
+            sources=sources if sources.count() else None,
+            names=tags if tags.count() else None,
+            columns=columns.shown(self.items, self.facts.item_columns),
+            positions=layout.to_numpy() if layout["layout_x"].count() else None,
+        )
+
+    def result(self, notes: tuple[str, ...] = ()) -> Result:
+        """A copy of the clustering, so that nothing done to it reaches the database."""
+        run = self.run
+        return Result(
+            self.full_items(),
+            self.labels.copy(),
+            self.confidence.copy(),
+            self.nodes,
+            self.nodes.from_items(self.graph),
+            None if self.linked is None else self.nodes.from_items(self.linked),
+            own_representatives(self.labels, self.representatives),
+            run.method,
+            dict(run.parameters),
+            run.state,
+            run.settings | {"metric": self.graph.metric},
+            dict(self.names),
+            notes,
+        )
