@@ -1,16 +1,20 @@
 """The top-level functions of the Python API."""
 
+import os
+from dataclasses import asdict, fields
 from typing import Any
 
-from . import pipeline, readers, registry
+from . import database, pipeline, readers, registry
 from .graph import Graph
 from .neighbors import Search
 from .result import Result
 
+_READING = [field.name for field in fields(readers.Reading)]
+
 
 def cluster(
     source: Any,
-    method: Any = registry.DEFAULT,
+    method: Any = None,
     *,
     kind: str | None = None,
     metric: str | None = None,
@@ -21,10 +25,39 @@ def cluster(
     seed: int = 0,
     **parameters: Any,
 ) -> Result:
-    """Cluster vectors, a matrix or a graph. Other keywords are the method's parameters."""
+    """Cluster vectors, a matrix or a graph, given as an object or a path.
+
+    Other keywords say how to read the source (`ids`, `id_column` and the rest of `readers.Reading`),
+    or are the method's parameters. The path of a database makes a new run on it, which is stored.
+    The method is a name, a class or an instance; by default `auto`, or the database's own.
+    """
+    options = {name: parameters.pop(name) for name in _READING if name in parameters}
     search = Search(metric, k, engine, device, scheduler, seed)
-    chosen = registry.create(method, parameters, seed)
-    return pipeline.run(readers.read(source, kind), chosen, search)
+    return run(source, method, parameters, search, options | {"kind": kind})
+
+
+def run(
+    source: Any,
+    method: Any,
+    parameters: dict[str, Any],
+    search: Search,
+    reading: dict[str, Any],
+    dry_run: bool = False,
+) -> Result:
+    """`cluster`, with its keywords in groups."""
+    if is_stored(source, reading):
+        with database.Database(source, read_only=dry_run) as db:
+            return db.cluster(method, dry_run=dry_run, **(asdict(search) | parameters))
+    chosen = registry.create(method, parameters, search.seed)
+    return pipeline.run(readers.read(source, **reading), chosen, search)
+
+
+def is_stored(source: Any, reading: dict[str, Any]) -> bool:
+    """Whether the source is a database, which takes no reading options."""
+    if not (isinstance(source, str | os.PathLike) and database.is_database(source)):
+        return False
+    readers.Reading(**reading).refuse("a database", *_READING)
+    return True
 
 
 def knn_graph(
@@ -38,8 +71,9 @@ def knn_graph(
     scheduler: str | None = None,
     seed: int = 0,
     center: bool = False,
+    **reading: Any,
 ) -> Graph:
     """Each item's k nearest neighbours, in input order. `center=True` ranks by centred cosine."""
     search = Search(metric, k, engine, device, scheduler, seed)
-    prepared = pipeline.prepare(readers.read(source, kind), search, center=center)
+    prepared = pipeline.prepare(readers.read(source, kind, **reading), search, center=center)
     return prepared.nodes.to_items(prepared.graph)

@@ -7,7 +7,7 @@ import numbers
 import os
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -49,7 +49,7 @@ def load(name: str) -> type:
         raise InputError(f"unknown method {name!r}; installed: {', '.join(found)}")
     try:
         cls = found[name].load()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(f"method {name!r} of {_owner(found[name])} failed to import: {error!r}") from error
     if not (isinstance(cls, type) and dataclasses.is_dataclass(cls) and hasattr(cls, "cluster")):
         raise PluginError(f"method {name!r} of {_owner(found[name])} must be a dataclass with cluster(graph)")
@@ -61,8 +61,9 @@ def parameters(cls: type) -> dict[str, dataclasses.Field]:
     return {field.name: field for field in dataclasses.fields(cls) if field.init}
 
 
-def create(method: Any = DEFAULT, given: Mapping[str, Any] | None = None, seed: int = 0) -> Method:
+def create(method: Any = None, given: Mapping[str, Any] | None = None, seed: int = 0) -> Method:
     """A method from its name, class or instance. Text values are read as each parameter's type."""
+    method = DEFAULT if method is None else method
     if isinstance(method, str):
         name, cls, chosen = method, load(method), {}
     elif dataclasses.is_dataclass(method) and hasattr(method, "cluster"):
@@ -86,6 +87,44 @@ def create(method: Any = DEFAULT, given: Mapping[str, Any] | None = None, seed: 
     return Method(name, {key: getattr(clusterer, key) for key in fields if key not in run_seed}, clusterer)
 
 
+def assignments(texts: Iterable[str]) -> dict[str, str]:
+    """Parameters written as NAME=VALUE."""
+    given: dict[str, str] = {}
+    for text in texts:
+        name, equals, value = map(str.strip, text.partition("="))
+        if not (name and equals):
+            raise InputError(f"a parameter is written NAME=VALUE; got {text!r}")
+        if given.setdefault(name, value) != value:
+            raise InputError(f"the parameter {name} is given twice")
+    return given
+
+
+def catalogue() -> tuple[list[dict[str, Any]], list[str]]:
+    """Each usable method with its description and parameters, and what is wrong with the others."""
+    found, problems = installed()
+    usable = []
+    for name, entry in found.items():
+        try:
+            cls = load(name)
+        except PluginError as error:
+            problems.append(str(error))
+            continue
+        hints = _hints(cls)
+        listed = [
+            {"name": key, "type": describe(hints.get(key, Any)), "default": _default(field)}
+            for key, field in parameters(cls).items()
+        ]
+        about = {"name": name, "package": _owner(entry), "description": inspect.getdoc(cls) or ""}
+        usable.append(about | {"parameters": listed})
+    return usable, problems
+
+
+def _default(field: dataclasses.Field) -> str:
+    if field.default is dataclasses.MISSING:
+        return "required" if field.default_factory is dataclasses.MISSING else str(field.default_factory())
+    return str(field.default).lower() if isinstance(field.default, bool | None) else str(field.default)
+
+
 def _owner(entry: EntryPoint) -> str:
     return entry.dist.name if entry.dist else entry.module
 
@@ -105,22 +144,26 @@ def _hints(cls: type) -> dict[str, Any]:
 
 
 def _convert(what: str, value: Any, hint: Any) -> Any:
-    union = typing.get_origin(hint) in (typing.Union, types.UnionType)
-    options = typing.get_args(hint) if union else (hint,)
-    for option in sorted(options, key=lambda option: option is str):
+    for option in sorted(_options(hint), key=lambda option: option is str):
         try:
             return _as_type(value, option)
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             continue
-    raise InputError(f"{what} must be {' or '.join(map(describe, options))}; got {value!r}")
+    raise InputError(f"{what} must be {describe(hint)}; got {value!r}")
+
+
+def _options(hint: Any) -> tuple[Any, ...]:
+    return typing.get_args(hint) if typing.get_origin(hint) in (typing.Union, types.UnionType) else (hint,)
 
 
 def describe(hint: Any) -> str:
     """A parameter's type in the user's words."""
+    if len(_options(hint)) > 1:
+        return " or ".join(map(describe, _options(hint)))
     if typing.get_origin(hint) is typing.Literal:
         return " or ".join(map(str, typing.get_args(hint)))
     words = {int: "a whole number", float: "a number", bool: "true or false", str: "text", type(None): "none"}
-    return words.get(hint, str(hint))
+    return words.get(hint, getattr(hint, "__name__", str(hint)))
 
 
 def _as_type(value: Any, hint: Any) -> Any:

@@ -1,10 +1,12 @@
 """The command line: argument parsing and printing only. Commands import what they need when they run."""
 
+from typing import Annotated
+
 import typer
 
-from .. import progress
+from .. import __version__, progress
 from ..errors import GraphclustError
-from . import clustering, danet, database, export
+from . import clustering, danet, database, export, scoring
 
 app = typer.Typer(
     help="Cluster embeddings, similarity matrices and graphs without tuning a threshold.",
@@ -13,14 +15,27 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (clustering, export, database, danet):
+for module in (clustering, scoring, export, database, danet):
     app.add_typer(module.app)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"graphclust {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None: ...
 
 
 def main() -> None:
     try:
         with progress.shown():
-            app()
-    except (GraphclustError, OSError) as error:
-        typer.echo(f"graphclust: error: {error}", err=True)
+            app(prog_name="graphclust")
+    except (GraphclustError, OSError, MemoryError) as error:
+        cause = "out of memory. " if isinstance(error, MemoryError) else ""
+        typer.echo(f"graphclust: error: {cause}{error}", err=True)
         raise SystemExit(2) from None

@@ -1,3 +1,111 @@
+"""The commands `cluster`, `methods` and `demo`."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
+from typer import Argument, Option
+
+from ..errors import InputError
+from .groups import AsJson, searches
+from .reading import reads
 
 app = typer.Typer()
+
+
+@app.command()
+@reads
+@searches
+def cluster(
+    source: Annotated[Path, Argument(help="Vectors, a matrix, a graph, or a database to cluster anew.")],
+    method: Annotated[
+        str | None, Option("-m", "--method", help="See `methods`. Default: auto, or a database's own.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A parameter of the method.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", help="Labels (.csv .tsv .parquet), .graphml, .gexf or .html.")
+    ] = None,
+    db: Annotated[Path | None, Option(help="Store items, graph and clusters in this database.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Leave the database as it is.")] = False,
+    *,
+    search: dict[str, Any],
+    reading: dict[str, Any],
+) -> None:
+    """Cluster SOURCE. With neither -o nor --db, the labels go to stdout."""
+    from .. import api, database, export, pipeline, readers, registry
+    from ..neighbors import Search
+
+    options, parameters = Search(**search), registry.assignments(settings or [])
+    if output is not None:
+        export.check_target(output, source, db)
+    if db is None or api.is_stored(source, reading):
+        if db is not None and not (db.exists() and db.samefile(source)):
+            raise InputError(f"{source} is a database, which stores its own runs; leave out --db")
+        result = api.run(source, method, parameters, options, reading, dry_run)
+    else:
+        chosen = registry.create(method, parameters, options.seed)
+        items = readers.read(source, **reading)
+        database.check_target(db, items)
+        result = pipeline.run(items, chosen, options)
+        if db.exists() or not dry_run:
+            with database.Database(db, read_only=dry_run) as opened:
+                result = opened.store(result, dry_run=dry_run)
+    if output is not None or db is None:
+        export.write_labels(result, output)
+    typer.echo(result.summary(), err=True)
+
+
+@app.command()
+def methods(as_json: AsJson = False) -> None:
+    """List the installed clusterers and their parameters."""
+    from .. import registry
+
+    usable, problems = registry.catalogue()
+    if as_json:
+        typer.echo(json.dumps(usable, indent=2))
+    else:
+        typer.echo("\n\n".join(_describe(about, about["name"] == registry.DEFAULT) for about in usable))
+    for problem in problems:
+        typer.echo(f"graphclust: warning: {problem}", err=True)
+
+
+def _describe(about: dict[str, Any], default: bool) -> str:
+    origin = "the default" if default else "" if about["package"] == "graphclust" else about["package"]
+    lines = [line for line in about["description"].splitlines() if line]
+    lines += [f"--set {p['name']}={p['default']}  ({p['type']})" for p in about["parameters"]]
+    return (
+        about["name"] + (f" ({origin})" if origin else "") + "\n" + textwrap.indent("\n".join(lines), "    ")
+    )
+
+
+@app.command()
+def demo(folder: Annotated[Path, Argument(help="Where the files go.")] = Path("graphclust-demo")) -> None:
+    """Cluster scikit-learn's handwritten digits into a database, a GraphML file and a report."""
+    import polars as pl
+    from PIL import Image
+    from sklearn.datasets import load_digits
+
+    from .. import api, database, metrics
+
+    pixels, digits = load_digits(return_X_y=True)
+    paths = [f"digit-images/{row}.png" for row in range(len(digits))]
+    (folder / "digit-images").mkdir(parents=True, exist_ok=True)
+    for path, image in zip(paths, 255 - pixels.reshape(-1, 8, 8) * 255 / 16, strict=True):
+        Image.fromarray(image.astype("uint8")).resize((48, 48)).save(folder / path)
+    table = pl.DataFrame({"vector": pixels, "digit": digits, "path": paths})
+    result = api.cluster(table)
+    with database.Database(folder / "digits.gcdb") as db:
+        result = db.store(result)
+    files = {"digits.csv": "the labels", "digits.graphml": "for Gephi", "digits.html": "for a browser"}
+    for name in files:
+        result.export(folder / name)
+    scores = metrics.evaluate(digits, result.labels)
+    typer.echo(result.summary())
+    typer.echo(f"Against the ten true digits, in percent: Q {scores['q']:.1f}, NMI {scores['nmi']:.1f}\n")
+    for name, use in ({"digits.gcdb": "the database"} | files).items():
+        typer.echo(f"{folder / name}: {use}")
+    typer.echo(f"\nNext: graphclust info {folder / 'digits.gcdb'}")

@@ -8,6 +8,8 @@ from typing import Annotated, Any
 import typer
 
 Command = Callable[..., None]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+TruthColumn = Annotated[str | None, typer.Option(help="The column or attribute of the true classes.")]
 
 
 def option_group(name: str, template: Command) -> Callable[[Command], Command]:

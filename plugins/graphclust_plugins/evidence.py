@@ -17,11 +17,17 @@ TIGHT = 0.65  # the overlap of the closest pairs, where clusters are not much la
 SURE = 0.6  # the least overlap that a sure arc is credited with
 NEEDED = 0.4  # the support that an edge needs
 CONTRAST = 0.4  # the share of its ends' best contrast that an edge needs
+LEAST_CONTRAST = 0.25  # and what it needs in any case, between vectors
 
 
 def sample(graph: Graph) -> np.ndarray:
     """Up to SAMPLE nodes, evenly spread."""
     return np.arange(0, graph.n_nodes, -(-graph.n_nodes // SAMPLE) or 1)
+
+
+def tour(graph: Graph) -> np.ndarray:
+    """All nodes, with neighbours close in turn, so that the lists that they read are still in the cache."""
+    return _tour(graph.indptr, graph.indices)
 
 
 def arcs_of(graph: Graph, nodes: np.ndarray) -> np.ndarray:
@@ -57,10 +63,14 @@ def calibrate(graph: Graph) -> dict[str, Any]:
 
 
 def stranger_distance(graph: Graph, top: float) -> float:
-    """The root mean square distance of two random vectors; for a matrix, the largest that it shows."""
+    """The root mean square distance of two random vectors; for a matrix, the largest that it shows.
+
+    Vectors that are too few to be centred go by their largest distance too, or by a cosine of 0.875.
+    """
     if graph.metric == "cosine":
-        mean = graph.space.mean
-        return float(np.sqrt(2 if mean is None else 2 * max(1 - mean @ mean, 0)))
+        if (mean := graph.space.mean) is None:
+            return float(np.clip(distances(graph, top).max(), 0.5, np.sqrt(2)))
+        return float(np.sqrt(2 * max(1 - mean @ mean, 0)))
     if graph.points is not None:
         return float(np.sqrt(2 * graph.points[sample(graph)].var(0, np.float64).sum()))
     return float(max(distances(graph, top).max(), np.sqrt(2 * max(top, 0)) * (graph.metric == "affinity")))
@@ -82,13 +92,16 @@ def support(graph: Graph, state: dict[str, Any], nodes: np.ndarray | None = None
     The weight then falls with the arc's contrast against the best of either end.
     Only the arcs of `nodes` are filled in, if given.
     """
-    nodes = np.arange(graph.n_nodes) if nodes is None else nodes
+    nodes = tour(graph) if nodes is None else nodes
     out = overlaps(graph, *_by_rank(graph, 1 / (np.arange(WIDTH + 1) + 5)), nodes)
     lists = graph.indptr, graph.indices, distances(graph, state["top"])
     grid = np.linspace(0, state["distances"][-1] or 1, 256)
     usual = np.interp(grid, state["distances"], state["overlaps"])
     floor = 0.0 if graph.metric == "affinity" else CONTRAST  # a narrow kernel has no such scale
-    rule = usual, float(grid[1]), state["sure"], state["far"] or np.inf, floor
+    least = 1e-6 if graph.points is None else LEAST_CONTRAST  # a matrix may list no stranger at all
+    if graph.metric == "affinity" and not state["far"]:  # every affinity is the same, and none is positive
+        least = np.inf
+    rule = usual, float(grid[1]), state["sure"], state["far"] or np.inf, floor, least
     map_blocks(lambda a, b: _support(*lists, *rule, nodes[a:b], out), len(nodes), 1 << 13)
     return out
 
@@ -179,6 +192,7 @@ def _support(
     sure: float,
     far: float,
     floor: float,
+    least: float,
     nodes: np.ndarray,
     shared: np.ndarray,
 ) -> None:
@@ -193,6 +207,22 @@ def _support(
             contrast, best = 1 - (lengths[arc] / far) ** 2, 1 - (nearest / far) ** 2
             shared[arc] = (
                 weight * max(contrast / max(best, contrast) - floor, 0) / (1 - floor)
-                if contrast > 1e-6
+                if contrast > least
                 else 0
             )
+
+
+@kernel
+def _tour(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    order, seen, count = np.empty(len(indptr) - 1, np.int64), np.zeros(len(indptr) - 1, np.bool_), 0
+    for start in range(len(order)):
+        if not seen[start]:
+            order[count], seen[start] = start, True
+            first, read, count = count, count, count + 1
+            while read < min(count, first + 32):
+                for j in indices[indptr[order[read]] : indptr[order[read] + 1]]:
+                    if not seen[j]:
+                        order[count], seen[j] = j, True
+                        count += 1
+                read += 1
+    return order

@@ -11,8 +11,8 @@ from graphclust.parallel import kernel, map_blocks
 
 from .components import components, root
 
-EXACT = 14_000  # up to this many unsure nodes, every pair of them is compared
-FEWEST = 1024  # beyond, each is compared with at least this many
+EXACT = 3.2e10  # every pair of m unsure nodes is compared while m² × (dimensions + 32) is below this
+RIVALS = 256  # beyond, each is compared with this many
 
 
 def check(graph: Graph, threshold: float) -> None:
@@ -59,14 +59,17 @@ def close_pairs(graph: Graph, threshold: float) -> tuple[np.ndarray, np.ndarray]
     points = replace(graph.points, space=replace(graph.points.space, mean=None))
     limit, unit = squared(graph, threshold), graph.metric == "cosine"
     unsure = _unsure(graph, points, limit)
-    if unsure.sum() > EXACT:
+    most = np.sqrt(EXACT / (points.dim + 32))
+    if unsure.sum() > most:
         unsure &= 2 * np.diff(close.indptr) > np.diff(graph.indptr)
     labels = components(graph.n_nodes, *found[0])
     nodes = np.flatnonzero(unsure)[np.argsort(labels[unsure], kind="stable")].astype(np.int32)
     groups = np.unique(labels[nodes], return_inverse=True)[1].astype(np.int32)
     points = points.subset(nodes)
-    held = points[:] if len(nodes) <= EXACT else points
-    jobs = list(_all_pairs(groups) if len(nodes) <= EXACT else _nearest_groups(points, groups))
+    held = points[:] if len(nodes) <= most else points
+    jobs: list[tuple[slice, Any]] = list(
+        _all_pairs(groups) if len(nodes) <= most else _nearest_groups(points, groups)
+    )
 
     def bridges(job: int, _: int) -> tuple[np.ndarray, np.ndarray]:
         rows, columns = jobs[job]
@@ -106,8 +109,7 @@ def _nearest_groups(points: Any, groups: np.ndarray) -> Iterator[tuple[slice, np
     """Blocks that set each group against members of the groups whose centres are nearest."""
     sizes = np.bincount(groups)
     starts = sizes.cumsum() - sizes
-    budget = max(EXACT**2 // 2 // len(groups), FEWEST)
-    shown, rivals = np.minimum(sizes, budget // 2), min(len(sizes) - 1, budget // 32)
+    shown, rivals = np.minimum(sizes, RIVALS // 2), min(len(sizes) - 1, RIVALS // 16)
     if not rivals:
         return
     picks = (starts[:, None] + np.arange(16) * sizes[:, None] // 16).ravel()
@@ -121,7 +123,7 @@ def _nearest_groups(points: Any, groups: np.ndarray) -> Iterator[tuple[slice, np
             far[group] = np.inf
             near = np.argpartition(far, rivals - 1)[:rivals]
             near = near[np.argsort(far[near])]
-            near = near[shown[near].cumsum() <= budget]
+            near = near[shown[near].cumsum() <= RIVALS]
             columns = np.concatenate(
                 [np.arange(starts[g], starts[g] + shown[g], dtype=np.int32) for g in near]
             )

@@ -26,6 +26,7 @@ class Replicator:
     links: K, the neighbours that each item keeps for the Replicator Graph.
     rounds: steps of replicator dynamics; none runs them until they settle, as the paper does.
     prune: keep strangers apart by dropping links that shared neighbours do not support.
+    adopt: let an item that is left alone join the cluster that holds most of its links.
     """
 
     granularity: float = 1.0
@@ -33,6 +34,7 @@ class Replicator:
     links: int = 10
     rounds: int | None = 2
     prune: bool = True
+    adopt: bool = True
 
     def __post_init__(self) -> None:
         if self.granularity <= 0:
@@ -55,8 +57,14 @@ class Replicator:
             read = near.ranks() < evidence.WIDTH
             read[read] = evidence.support(near.top(evidence.WIDTH), state["evidence"]) > 0
             diffused *= read
-        linked = replicator_graph(near, diffused, self.links)
-        return Partition(merge(linked, TOLERANCE / self.granularity), linked=linked)
+        kept = np.flatnonzero(diffused > 0)
+        ranked = Graph.from_edges(near.n_nodes, near.sources()[kept], near.indices[kept], diffused[kept])
+        ranked = ranked.top(self.links)
+        linked = replicator_graph(ranked)
+        labels = merge(linked, TOLERANCE / self.granularity)
+        if self.adopt:
+            labels = _adopt(ranked.indptr, ranked.indices, ranked.weights, labels, np.bincount(labels))
+        return Partition(labels, linked=linked)
 
 
 def affinities(graph: Graph, top: float) -> np.ndarray:
@@ -80,24 +88,22 @@ def diffuse(graph: Graph, payoffs: np.ndarray, rounds: int | None) -> np.ndarray
     """
     totals = (1 + np.bincount(graph.sources(), payoffs, graph.n_nodes)).astype(np.float32)
     out = np.empty(graph.n_edges, np.float32)
-    width = int(np.diff(graph.indptr).max(initial=0)) + 2
+    width = -(-(int(np.diff(graph.indptr).max(initial=0)) + 2) // 8) * 8  # whole vector registers
     game = graph.indptr, graph.indices, payoffs.astype(np.float32, copy=False), totals, width
     stop = (MOST_ROUNDS, 1e-6) if rounds is None else (rounds, 0.0)
-    map_blocks(lambda a, b: _diffuse(*game, *stop, a, b, out), graph.n_nodes, 1 << 12, "Diffusing")
+    order = evidence.tour(graph)
+    map_blocks(lambda a, b: _diffuse(*game, *stop, order[a:b], out), graph.n_nodes, 1 << 12, "Diffusing")
     return out
 
 
-def replicator_graph(graph: Graph, diffused: np.ndarray, links: int) -> Graph:
-    """The mutual graph of each diffused row's `links` strongest, with rows scaled to a maximum of 1."""
-    kept = np.flatnonzero(diffused > 0)
-    ranked = Graph.from_edges(graph.n_nodes, graph.sources()[kept], graph.indices[kept], diffused[kept])
-    ranked = ranked.top(links)
+def replicator_graph(ranked: Graph) -> Graph:
+    """The mutual graph of the diffused rows, each scaled to a maximum of 1."""
     sources, back = ranked.sources(), ranked.reverse_ranks()
     scaled = ranked.weights / ranked.weights[ranked.indptr[sources]]
     both = np.flatnonzero(back >= 0)
     targets = ranked.indices[both]
     weights = (scaled[both] + scaled[ranked.indptr[targets] + back[both]]) / 2
-    return Graph.from_edges(graph.n_nodes, sources[both], targets, weights)
+    return Graph.from_edges(ranked.n_nodes, sources[both], targets, weights)
 
 
 def merge(linked: Graph, tolerance: float) -> np.ndarray:
@@ -117,24 +123,22 @@ def _diffuse(
     width: int,
     rounds: int,
     settled: float,
-    start: int,
-    stop: int,
+    nodes: np.ndarray,
     out: np.ndarray,
 ) -> None:
     place = np.zeros(len(totals), np.uint16)  # a player's column; 0 collects the payoffs of outsiders
     game, players = np.empty((width, width), np.float32), np.empty(width, np.int64)
     x, gain = np.empty(width, np.float32), np.empty(width, np.float32)
-    for i in range(start, stop):
+    for i in nodes:
         size = indptr[i + 1] - indptr[i] + 2
-        x[0], x[1], players[1] = 0, 1, i
+        x[:], game[:size] = 0, 0
+        x[1], players[1] = 1, i
         for p in range(2, size):
             x[p], players[p] = payoffs[indptr[i] + p - 2], indices[indptr[i] + p - 2]
         for p in range(1, size):
             place[players[p]] = p
             x[p] /= totals[i]
         for p in range(1, size):
-            for q in range(size):
-                game[p, q] = 0
             game[p, p] = 1
             for arc in range(np.uint64(indptr[players[p]]), np.uint64(indptr[players[p] + 1])):
                 game[p, place[np.uint32(indices[arc])]] = payoffs[arc]
@@ -142,7 +146,7 @@ def _diffuse(
             mean = change = np.float32(0)
             for p in range(1, size):
                 total = np.float32(0)
-                for q in range(size):
+                for q in range(width):
                     total += game[p, q] * x[q]
                 gain[p] = total / totals[players[p]]
                 mean += x[p] * gain[p]
@@ -171,3 +175,23 @@ def _merge(
     for node in range(n):
         parent[node] = root(parent, node)
     return parent
+
+
+@kernel
+def _adopt(
+    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, labels: np.ndarray, sizes: np.ndarray
+) -> np.ndarray:
+    """In many dimensions, the items at a cluster's edge list its centre, and none lists them back."""
+    out, votes = labels.copy(), np.zeros(len(labels))
+    for i in range(len(labels)):
+        if sizes[labels[i]] == 1:
+            total = 0.0
+            for arc in range(indptr[i], indptr[i + 1]):
+                votes[labels[indices[arc]]] += weights[arc]
+                total += weights[arc]
+            for arc in range(indptr[i], indptr[i + 1]):
+                label = labels[indices[arc]]
+                if 2 * votes[label] > total and sizes[label] > 1:
+                    out[i] = label
+                votes[label] = 0
+    return out

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph, Partition
-from graphclust.parallel import map_blocks
+from graphclust.parallel import kernel, map_blocks
 
 from . import evidence, radius
 from .components import components, connect
@@ -42,7 +42,7 @@ class Threshold:
 
 
 def derive(graph: Graph, mutual: bool) -> float | None:
-    """The threshold whose components best predict which neighbours are well supported; None without edges.
+    """The threshold whose components best predict which neighbours are well supported; None joins nothing.
 
     Naming the far end of an edge takes log(n) nats, or log(size) inside a component. The saving grows as
     components gather edges, and collapses when they chain together.
@@ -63,12 +63,8 @@ def derive(graph: Graph, mutual: bool) -> float | None:
 
     graph = graph.mutual() if mutual else graph
     sources, lengths = graph.sources(), sign * graph.values
-    steps = np.concatenate(
-        [np.zeros(0, np.uint8)]
-        + map_blocks(
-            lambda a, b: np.searchsorted(levels, lengths[a:b]).astype(np.uint8), len(lengths), 1 << 18
-        )
-    )
+    steps = np.empty(len(lengths), np.uint8)
+    map_blocks(lambda a, b: _count_below(levels, lengths[a:b], steps[a:b]), len(lengths), 1 << 18)
     order, ends = np.argsort(steps, kind="stable"), np.bincount(steps, minlength=len(levels) + 1).cumsum()
     parent = np.arange(n, dtype=np.int32)
     best, chosen, labels = 0.0, min(seen[0], lengths.min(initial=np.inf)), None
@@ -79,10 +75,24 @@ def derive(graph: Graph, mutual: bool) -> float | None:
         saving = inside @ (gains + CUT)
         if saving > best:
             best, chosen, labels = saving, level, parent.copy()
-    if labels is None:
-        return float(sign * (max(chosen / 2, 0) if sign > 0 else chosen + (-1 - chosen) / 2))
+    if labels is None:  # only strangers: halfway from the closest pair to a copy, where that has a value
+        return (
+            None
+            if graph.metric in ("affinity", "graph")
+            else float(chosen / 2 if sign > 0 else (1 - chosen) / 2)
+        )
     nearest_outside = lengths[labels[sources] != labels[graph.indices]].min(initial=max(seen[-1], chosen))
     return sign * _round_between(float(chosen), float(nearest_outside))
+
+
+@kernel
+def _count_below(levels: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
+    """`searchsorted`, several times as fast for a few levels, since it does not branch."""
+    for arc in range(len(lengths)):
+        below = np.int32(0)
+        for level in range(len(levels)):
+            below = np.int32(below + (levels[level] < lengths[arc]))
+        out[arc] = below
 
 
 def _round_between(low: float, high: float) -> float:
