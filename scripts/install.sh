@@ -1,0 +1,9 @@
+#!/bin/sh
+# Install graphclust, with the tested versions of its dependencies, into $VENV (default .venv).
+# Usage: install.sh [EXTRAS], for example `install.sh dask,plot`. $PYTHON names the interpreter.
+set -eu
+cd "$(dirname "$0")/.."
+VENV=${VENV:-.venv}
+[ -x "$VENV/bin/pip" ] || "${PYTHON:-python3}" -m venv "$VENV"
+echo "Installing into $VENV; the first time takes a few minutes." >&2
+"$VENV/bin/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".${1:+[$1]}"
