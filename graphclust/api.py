@@ -5,6 +5,7 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from . import database, pipeline, readers, registry
+from .errors import InputError
 from .graph import Graph
 from .neighbors import Search
 from .result import Result
@@ -46,8 +47,15 @@ def run(
 ) -> Result:
     """`cluster`, with its keywords in groups."""
     if is_stored(source, reading):
+        if method is not None:
+            method, parameters = registry.create(method, parameters, search.seed), {}
+        options = {"method": method, "dry_run": dry_run} | asdict(search)
+        if taken := options.keys() & parameters:
+            raise InputError(
+                f"{min(taken)} is an option of the run; to set it as a parameter, name the method"
+            )
         with database.Database(source, read_only=dry_run) as db:
-            return db.cluster(method, dry_run=dry_run, **(asdict(search) | parameters))
+            return db.cluster(**options, **parameters)
     chosen = registry.create(method, parameters, search.seed)
     return pipeline.run(readers.read(source, **reading), chosen, search)
 

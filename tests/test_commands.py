@@ -80,6 +80,7 @@ def test_clustering_a_database_is_a_new_run_unless_dry(run, faces):
     assert stored() == "leiden"
     assert graphclust.cluster("faces.gcdb", "threshold", threshold=0.99).n_clusters == 100
     assert stored() == "threshold"
+    assert "option of the run" in run("cluster", "faces.gcdb", "--set", "dry_run=1", code=2).stderr
     assert "leave out --db" in run("cluster", "faces.gcdb", "--db", "other.gcdb", code=2).stderr
     assert "does not apply" in run("cluster", "faces.gcdb", "--id-column", "id", code=2).stderr
 
