@@ -2,6 +2,7 @@
 
 python -m benchmarks.danet quality --data FOLDER
 python -m benchmarks.danet speed
+python -m benchmarks.danet paper --train TRAIN.bin TRAIN.meta --test TEST.bin TEST.meta --dim 256
 """
 
 import argparse
@@ -16,7 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import graphclust
-from graphclust.danet import DANet, Model
+from graphclust import readers
+from graphclust.danet import PRESETS, DANet, Model
 from graphclust.danet.linking import cosine_graph, sweep
 from graphclust.danet.structure import Structure
 from graphclust.metrics import evaluate, quality
@@ -125,6 +127,21 @@ def report_quality(folder: Path, names: list[str], seeds: list[int]) -> None:
             print(f"| {row} | {' | '.join(f'{v:.1f}' for v in [*values, np.mean(values)])} |")
 
 
+def report_paper(train: list[Path], test: list[Path], dim: int, epochs: int) -> None:
+    """The last four rows of the paper's table 1, with its settings, on learn-to-cluster's files."""
+    training, items = readers.read(train[0], dim=dim), readers.read(test[0], dim=dim)
+    rows, truth = readers.align(readers.read_labels(test[1]), items.ids, items.has_ids)
+    variants = {"local only": {"lstm_layers": 0}, "long-range only": {"gcn_layers": 0}, "both": {}}
+    print("| | precision | recall | pairwise F |\n|---|---|---|---|")
+    for name in ("original", *variants):
+        vectors = items.vectors
+        if name in variants:
+            vectors = DANet("paper", epochs=epochs, **variants[name]).fit(training, train[1]).transform(items)
+        best = at_best_threshold(vectors[rows], truth)
+        figures = " | ".join(f"{best[f'pairwise_{part}']:.2f}" for part in ("precision", "recall", "f"))
+        print(f"| {name} | {figures} |", flush=True)
+
+
 def timed(folder: Path, ours: bool) -> tuple[float, float, np.ndarray]:
     """Seconds, this process's peak memory in GB, and the labels."""
     vectors = np.load(folder / "vectors.npy")
@@ -158,7 +175,7 @@ def report_speed(n: int, training: int, peer: bool) -> None:
         print(f"danet is {seconds[1] / seconds[0]:.2f} times as fast")
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
     tables = commands.add_parser("quality")
@@ -169,9 +186,16 @@ def main() -> None:
     speed.add_argument("--items", type=int, default=584_000)
     speed.add_argument("--training-items", type=int, default=100_000)
     speed.add_argument("--no-peer", action="store_true")
-    given = parser.parse_args()
+    paper = commands.add_parser("paper")
+    paper.add_argument("--train", nargs=2, type=Path, required=True, metavar=("BIN", "META"))
+    paper.add_argument("--test", nargs=2, type=Path, required=True, metavar=("BIN", "META"))
+    paper.add_argument("--dim", type=int, default=256)
+    paper.add_argument("--epochs", type=int, default=PRESETS["paper"].epochs)
+    given = parser.parse_args(arguments)
     if given.command == "quality":
         report_quality(given.data, given.sets, given.seeds)
+    elif given.command == "paper":
+        report_paper(given.train, given.test, given.dim, given.epochs)
     else:
         report_speed(given.items, given.training_items, not given.no_peer)
 

@@ -48,10 +48,11 @@ def train(
     net = DANet(preset, **_given(settings | search))
     checkpoint = output.with_name(f"{output.name}.checkpoint")
     if checkpoint.exists():
-        typer.echo(f"Resuming from {checkpoint}", err=True)
+        typer.echo(f"Found the checkpoint {checkpoint}", err=True)
     net.fit(readers.read(source, **reading), readers.read_labels(truth, truth_column), checkpoint)
     net.save(output)
-    checkpoint.unlink(missing_ok=True)
+    if net.model and net.model.history:  # else nothing was trained, and the checkpoint is another run's
+        checkpoint.unlink(missing_ok=True)
     typer.echo(f"{net.summary()}\nWrote {output}", err=True)
 
 

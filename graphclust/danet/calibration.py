@@ -89,5 +89,5 @@ def bound(similarities: np.ndarray, same: np.ndarray, purity: float) -> float:
     """The similarity above which admitting pairs pays, if a true pair is worth 1 and each costs `purity`."""
     order = np.argsort(-similarities, kind="stable")
     admitted = int(np.concatenate([[0], np.cumsum(same[order] - purity)]).argmax())
-    ladder = np.concatenate([[1], similarities[order], [0]])
+    ladder = np.concatenate([[1], similarities[order], [similarities.min(initial=1) - 0.02]])
     return float(ladder[admitted : admitted + 2].mean())

@@ -65,10 +65,10 @@ class DANet:
         """What training found."""
         model = self._fitted()
         lines = [f"Cliques of up to {model.reach.clique_size} neighbours; threshold {model.threshold:.4f}"]
-        if scores := model.history:
+        if losses := model.history:
             lines += [
-                f"Q on held-out identities: {scores[0]:.1f} untrained, "
-                f"{max(scores):.1f} at the best of {len(scores) - 1} epochs"
+                f"Loss on held-out identities: {losses[0]:.3f} untrained, "
+                f"{min(losses):.3f} at the best of {len(losses) - 1} epochs"
             ]
         return "\n".join(lines)
 

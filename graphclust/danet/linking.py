@@ -13,6 +13,7 @@ from ..points import Points
 from ..space import Space
 
 SMOOTHING = 0.1  # in log(1 - θ): how far the best threshold is expected to move on other identities
+TOLERANCE = 0.5  # points of Q within which thresholds count as equally good
 
 
 def cosine_graph(vectors: np.ndarray, k: int, search: Search) -> Graph:
@@ -62,5 +63,5 @@ def best_threshold(graph: Graph, truth: np.ndarray) -> tuple[float, float]:
     places = np.log1p(-np.array(thresholds))
     window = np.exp(-0.5 * np.square((places[:, None] - places) / SMOOTHING))
     smooth = window @ scores / window.sum(1)
-    best = np.flatnonzero(smooth >= smooth.max() - 1e-3)
+    best = np.flatnonzero(smooth >= smooth.max() - TOLERANCE)
     return thresholds[best[len(best) // 2]], float(smooth.max())

@@ -29,7 +29,7 @@ class Model:
     reach: Reach
     threshold: float  # θ of algorithm 1, a cosine of refined vectors
     weights: Arrays = field(default_factory=dict)  # empty: the initial weights
-    history: list[float] = field(default_factory=list)  # validation Q before training and after each epoch
+    history: list[float] = field(default_factory=list)  # validation loss at first and after each epoch
 
     def to_json(self) -> dict[str, Any]:
         """Everything but the weights."""

@@ -44,7 +44,7 @@ class Settings:
     epochs: int = 12
     epoch_size: int | None = 2048  # items drawn between two validations; None: all
     batch_size: int = 128
-    patience: int = 3  # epochs without a better validation score before training stops
+    patience: int = 3  # epochs without a lower validation loss before training stops
     validation: float = 0.25  # share of the identities held out
 
     def __post_init__(self) -> None:
@@ -91,5 +91,6 @@ PRESETS = {
         optimizer="sgd",
         learning_rate=0.01,
         epoch_size=None,
+        batch_size=32,
     ),
 }

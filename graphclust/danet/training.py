@@ -19,6 +19,16 @@ from .structure import Reach
 SCALE = 6.0
 
 
+def identity_loss(refined: torch.Tensor, classes: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
+    return cross_entropy(SCALE * refined @ normalize(classes).T, truth)
+
+
+def class_means(refined: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    sums = np.zeros((truth.max() + 1, refined.shape[1]), np.float32)
+    np.add.at(sums, truth, refined)
+    return sums / np.bincount(truth)[:, None].astype(np.float32)
+
+
 @dataclass
 class Trainer:
     """One training run. The checkpoint, written after each epoch, holds all that the next one needs."""
@@ -27,7 +37,7 @@ class Trainer:
     network: Network
     reach: Reach
     checkpoint: Path | None = None
-    history: list[float] = field(default_factory=list)  # validation Q, from before the first epoch
+    history: list[float] = field(default_factory=list)  # validation loss, from before the first epoch
     best: Arrays = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -36,15 +46,14 @@ class Trainer:
         self.structure = self.training.structure(self.reach)
         self.validation_structure = self.validation.structure(self.reach)
 
-        means = np.zeros((self.training.truth.max() + 1, self.data.features.shape[1]), np.float32)
-        np.add.at(means, self.training.truth, self.network.refine(self.structure))
-        self.classes = torch.nn.Parameter(normalize(self.network.tensor(means)))
+        means = class_means(self.network.refine(self.structure), self.training.truth)
+        self.classes = torch.nn.Parameter(self.network.tensor(means))
         self.parameters = dict(self.network.named_parameters()) | {"classes": self.classes}
         optimizer = torch.optim.Adam if settings.optimizer == "adam" else torch.optim.SGD
         self.optimizer = optimizer(self.parameters.values(), lr=settings.learning_rate)
 
     def run(self) -> list[float]:
-        """Train until the validation score stops rising, and leave the network with its best weights."""
+        """Train until the validation loss stops falling, and leave the network with its best weights."""
         settings = self.data.settings
         if self.checkpoint is not None and self.checkpoint.exists():
             self._resume(self.checkpoint)
@@ -59,19 +68,19 @@ class Trainer:
         return self.history
 
     def _stale(self) -> int:
-        return len(self.history) - 1 - int(np.argmax(self.history))
+        return len(self.history) - 1 - int(np.argmin(self.history))
 
     def _epoch(self, number: int) -> None:
         settings, network = self.data.settings, self.network
         random = np.random.default_rng([self.data.search.seed, number])
         order = random.permutation(len(self.structure))[: settings.epoch_size]
         features = network.tensor(self.structure.features)
-        title = f"Epoch {number} of {settings.epochs}; validation Q {max(self.history):.1f}"
+        title = f"Epoch {number} of {settings.epochs}; validation loss {min(self.history):.3f}"
         with progress.step(title, len(order)) as advance, torch.enable_grad():
             for start in range(0, len(order), settings.batch_size):
                 items = order[start : start + settings.batch_size]
-                logits = SCALE * network(features, self.structure, items) @ normalize(self.classes).T
-                loss = cross_entropy(logits, network.tensor(self.training.truth[items]))
+                refined = network(features, self.structure, items)
+                loss = identity_loss(refined, self.classes, network.tensor(self.training.truth[items]))
                 self.optimizer.zero_grad()
                 loss.backward()
                 self.optimizer.step()
@@ -80,9 +89,16 @@ class Trainer:
             raise InputError(f"training diverged; choose a learning_rate below {settings.learning_rate}")
 
     def _validate(self) -> None:
-        self.history.append(self.validation.score(self.network, self.validation_structure)[1])
-        if self.history[-1] >= max(self.history):
+        self.history.append(self._validation_loss())
+        if not self._stale():
             self.best = self.network.weights()
+
+    def _validation_loss(self) -> float:
+        """The loss on held-out identities, against their own means: far steadier than their Q."""
+        refined, truth = self.network.refine(self.validation_structure), self.validation.truth
+        means = torch.tensor(class_means(refined, truth))
+        blocks = zip(torch.tensor(refined).split(1024), torch.tensor(truth).split(1024), strict=True)
+        return sum(identity_loss(rows, means, who).item() * len(who) for rows, who in blocks) / len(truth)
 
     def _identity(self) -> str:
         """What a checkpoint must share with this run. How long to go on may change."""
