@@ -36,7 +36,7 @@ def export(
     from ..export import check_target, write
 
     check_target(out, db)
-    with Database(db) as database:
+    with Database(db, read_only=True) as database:
         result = database.result()
     title = db.stem if out.suffix.lower() == ".html" else None
     write(

@@ -124,7 +124,7 @@ def _value(column: pl.Series) -> pl.Expr:
 
 
 def _key(name: str) -> str:
-    """A data column's name in expressions, where it can neither clash nor be taken for a pattern."""
+    """A data column's name in expressions, where it cannot clash with `id`, `source` or `target`."""
     return f"data {name}"
 
 

@@ -40,6 +40,8 @@ def discs(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
     along[order] = (np.cumsum(area)[:, None] - area[:, None] * np.linspace(1 / 8, 7 / 8, 4)) / area.sum()
     extent = np.sqrt(area.sum() / filled) / PIXEL
     wanted = _to_disc(_hilbert(along.ravel())).reshape(-1, 4, 2).mean(1) * extent
+    away = np.linalg.norm(wanted, axis=1) + 1e-9
+    wanted *= np.clip((extent - 1.2 * room / PIXEL) / away, 0, 1)[:, None]  # large discs keep off the rim
     half = int(1.3 * extent + 4 * room[0] / PIXEL) + 8
     centres = _settle(wanted + half, room / PIXEL, np.zeros((2 * half, 2 * half), np.bool_))
     return (centres - half) * PIXEL, radii
@@ -53,6 +55,9 @@ def _kinship_order(survey: Survey) -> np.ndarray:
     a, b, weights = (survey.links[name].to_numpy() for name in ("a", "b", "weight"))
     n = len(survey.ids)
     levels = [np.arange(n)]
+    weights = weights * np.random.default_rng(0).uniform(
+        0.999, 1, len(weights)
+    )  # ties would join all at once
     while len(a):
         links = sp.csr_array((np.r_[weights, weights], (np.r_[a, b], np.r_[b, a])), shape=(n, n)).tocoo()
         members = np.bincount(levels[-1], minlength=n)
@@ -83,7 +88,7 @@ def _hilbert(along: np.ndarray, depth: int = 11) -> np.ndarray:
 
 def _to_disc(points: np.ndarray) -> np.ndarray:
     """Shirley and Chiu's concentric map from the square, which keeps the density even."""
-    x, y = points.T
+    x, y = points[:, 0], points[:, 1]
     wide = np.abs(x) > np.abs(y)
     angle = np.where(wide, y / x, 2 - x / y) * np.pi / 4
     return np.where(wide, x, y)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
@@ -96,15 +101,12 @@ def _settle(wanted: np.ndarray, radii: np.ndarray, taken: np.ndarray) -> np.ndar
     for i in range(len(radii)):
         radius, trial, free = radii[i], 0, False
         while not free:
-            reach = (0.3 + radius / 16) * trial**0.5 * (1 + trial / 2000)
+            reach = (0.3 + radius / 16) * trial**0.5 * (1 + trial / 2000) % len(taken)
             x = wanted[i, 0] + reach * np.cos(2.39996 * trial)
             y = wanted[i, 1] + reach * np.sin(2.39996 * trial)
             trial += 1
             free = radius < min(x, y) and max(x, y) < len(taken) - radius - 1
-            if not free and reach > 2 * len(taken):
-                free = True  # outside the raster, where nothing else is
-                radius = -1.0
-            elif free:
+            if free:
                 free = not taken[int(x), int(y)]
                 for u in range(int(x - radius + 0.5), int(x + radius + 0.5) if free else 0):
                     chord = max(radius**2 - (u + 0.5 - x) ** 2, 0.0) ** 0.5

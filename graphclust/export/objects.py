@@ -62,7 +62,8 @@ def plot(clustering: Clustering, ax: "Axes | None") -> "Axes":
     box = {"boxstyle": "round,pad=0.2", "color": "white", "alpha": 0.85}
     for number in np.flatnonzero(placed.radii[:LABELLED] > np.abs(placed.items).max(initial=0) / 25):
         title = clustering.names.get(survey.ids[number], str(survey.ids[number]))
-        ax.text(*placed.centres[number], title, ha="center", va="center", bbox=box, parse_math=False)
+        x, y = placed.centres[number]
+        ax.text(x, y, title, ha="center", va="center", bbox=box, parse_math=False)
     ax.set(title=summary.headline(clustering), aspect="equal")
     ax.set_axis_off()
     return ax

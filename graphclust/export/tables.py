@@ -1,5 +1,6 @@
 """A clustering as a table, and tables as CSV, TSV or Parquet."""
 
+import io
 import json
 import sys
 from collections.abc import Collection, Iterable
@@ -72,6 +73,8 @@ def flat(column: pl.Series) -> pl.Series:
 def write_table(table: pl.DataFrame, path: Target | None) -> None:
     """Write by suffix, or CSV to stdout for None. Text that a spreadsheet would run is kept as text."""
     if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="\n")
         sys.stdout.write(_cells(table).write_csv())
         return
     check_target(path, suffixes=TABLES)

@@ -28,7 +28,7 @@ def image_paths(items: Items) -> pl.Series | None:
     return None
 
 
-def make(items: Items, rows: Sequence[int], folders: Sequence[Path]) -> dict[int, str]:
+def make(items: Items, rows: list[int], folders: Sequence[Path]) -> dict[int, str]:
     """Data URLs by row. A relative path is sought in each of the folders; unreadable images are left out."""
     paths = image_paths(items)
     if paths is None:
@@ -42,10 +42,10 @@ def make(items: Items, rows: Sequence[int], folders: Sequence[Path]) -> dict[int
     return {row: url for row, url in zip(rows, made, strict=True) if url}
 
 
-def _boxes(items: Items, rows: Sequence[int]) -> list[Any]:
+def _boxes(items: Items, rows: list[int]) -> list[Any]:
     table = pl.DataFrame() if items.columns is None else items.columns
     if set(BOX) <= set(table.columns):
-        return table[list(BOX)][list(rows)].rows()
+        return table[list(BOX)][rows].rows()
     if "box" in table.columns and isinstance(table["box"].dtype, pl.List | pl.Array):
         return table["box"].gather(rows).to_list()
     return [None] * len(rows)

@@ -25,7 +25,8 @@ def from_array(array: Any, reading: Reading, table: pl.DataFrame | None = None, 
     if sparse:
         import scipy.sparse as sp
 
-        array = sp.csr_array(array, dtype=np.float32, copy=True)
+        with np.errstate(over="ignore"):
+            array = sp.csr_array(array, dtype=np.float32, copy=True)
         array.sum_duplicates()
     if kind == "vectors" or not sparse:
         array = storage.as_float32(array)

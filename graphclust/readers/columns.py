@@ -13,12 +13,19 @@ from ..items import Items, row_ids
 from .options import Reading, listed, pick
 
 ID_NAMES = ("id", "_id", "ids", "uuid")
-INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__")  # how pandas saves an index
+INDEX = "unnamed"
+INDEX_NAMES = (INDEX, "unnamed: 0", "__index_level_0__")  # how pandas saves an index
 MAX_PER_SOURCE = 50  # a `source` that typically holds more items than this is a category, not a photo
+
+
+def usable(name: str) -> str:
+    """A column's name, changed only where Polars would take it for none or for a pattern."""
+    return f"{name}_" if name == "*" or (name.startswith("^") and name.endswith("$")) else name or INDEX
 
 
 def series(name: str, values: Any) -> pl.Series:
     """Any Python values as a column. Those of mixed or unusual types become text."""
+    name = usable(name)
     if isinstance(values, pl.Series):
         return values.alias(name)
     if isinstance(values, np.ndarray) and values.dtype.kind in "biufU":
@@ -39,6 +46,13 @@ def frame(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
     """One dict per row as a table."""
     keys = dict.fromkeys(key for record in records for key in record)
     return pl.DataFrame([series(str(key), [record.get(key) for record in records]) for key in keys])
+
+
+def from_arrow(table: Any) -> pl.DataFrame:
+    """Column by column: converted as a whole, any one column would keep all the others in memory."""
+    return pl.DataFrame(
+        [pl.Series(usable(name), table.column(i)) for i, name in enumerate(table.schema.names)]
+    )
 
 
 def text(column: pl.Series) -> pl.Series:
@@ -111,9 +125,8 @@ def attach(items: Items, table: pl.DataFrame, reading: Reading) -> Items:
         else:
             notes.append(f"{name!r} is too varied to hold name tags and is only kept; see --name-column")
 
-    index = [c for c in table.columns if c.lower() in INDEX_NAMES and _numbers_rows(table[c])]
-    rest = table.drop(*(pl.selectors.by_name(c) for c in {*used, *index}))
-    rest = rest.rename({"": "unnamed"}, strict=False)
+    index = [c.name for c in table if c.name.lower() in INDEX_NAMES and c.dtype.is_integer()]
+    rest = table.drop({*used, *index})
     return replace(items, columns=rest if rest.width else None, notes=tuple(notes))
 
 

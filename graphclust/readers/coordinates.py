@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError
+from .cells import numbers
 from .columns import ID_NAMES, INDEX_NAMES
-from .delimited import numbers
-from .options import Reading, listed, pick
+from .options import Reading, listed, natural, pick
 
 VECTOR_NAMES = ("vector", "embedding", "embeddings", "vectors", "emb", "encoding", "features", "descriptor")
 WIDE = 8  # beside this many evident coordinates, a column that differs from them is not one
@@ -46,7 +46,7 @@ def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
             f"no column holds vectors or coordinates; the columns are {listed(sample.columns, 12)}"
         )
     series = _series(numeric, free) if named else []
-    if len(series) >= WIDE or series == numeric:
+    if len(series) >= WIDE or set(series) == set(numeric):
         return series
     doubtful = [name for name in numeric if name not in series and _is_whole(sample[name])]
     if len(doubtful) == len(numeric):  # all whole: only a column that counts the rows stands out
@@ -54,7 +54,7 @@ def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
     elif not named:
         doubtful = [name for name in doubtful if name in (*numeric[:2], *numeric[-2:])]
     rest = [name for name in numeric if name not in doubtful]
-    if doubtful and not (rest == series or (len(rest) >= WIDE and not named)):
+    if doubtful and not (set(rest) == set(series) or (len(rest) >= WIDE and not named)):
         raise InputError(
             f"the whole numbers in column {listed(doubtful)} may be ids, labels or coordinates; "
             f"name the coordinates with --vector-column, as in {','.join(rest[:3])!r}, or '*' for all"
@@ -114,7 +114,7 @@ def _series(numeric: list[str], names: list[str]) -> list[str]:
     largest = [
         stem for stem, count in counts.items() if count > 1 and count >= min(max(counts.values()), WIDE)
     ]
-    return [name for name in names if stems[name] in largest]
+    return sorted((name for name in names if stems[name] in largest), key=natural)
 
 
 def _mostly(flags: pl.Series) -> bool:

@@ -1,20 +1,17 @@
-"""CSV and other delimited text: where its table starts and how it is separated, then its cells as text."""
+"""CSV and other delimited text: where its table starts, how it is separated, and its header."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from ..errors import InputError
 from ..escapes import from_cell
-from . import limits
-from .columns import ID_NAMES
+from .columns import ID_NAMES, INDEX, usable
 from .options import listed
 
 EDGE_SUFFIXES = (".edges", ".edgelist", ".el", ".ncol")
@@ -33,7 +30,7 @@ class Layout:
     """How one file's table is written."""
 
     separator: str
-    skipped: int  # lines before the first row of data
+    start: int  # the byte at which the first row of data begins
     names: list[str]  # "1", "2", ... where there is no header
     header: bool
     titles: tuple[str, ...]  # lines of text above the table
@@ -41,11 +38,14 @@ class Layout:
 
 def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
     """The layout of a file. `square` says that it holds a matrix."""
-    with open(path, encoding="utf-8-sig") as file:
+    with open(path, encoding="utf-8", newline="") as file:
         lines = file.readlines(SAMPLE)
         lines += [line for line in (file.readline(), file.readline()) if line]
     if any("\0" in line for line in lines[:2]):
         raise InputError("the file is not UTF-8 text; save it as CSV in UTF-8")
+    offsets = list(accumulate((len(line.encode()) for line in lines[:300]), initial=0))
+    if lines and lines[0].startswith("\ufeff"):
+        offsets[0], lines[0] = len("\ufeff".encode()), lines[0][1:]
     lines = lines[:300]
     separator = _separator(lines, path.suffix.lower())
     rows = _rows(lines, separator)
@@ -56,93 +56,21 @@ def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
         titles.append(separator.join(rows.pop(0)[2]).strip(separator))
     start, stop, first = rows[0]
     body = [row for *_, row in rows[1:] if len(row) == width]
-    if len(first) == width - 1 and not any(map(_NUMBER.fullmatch, first)):
+    if len(first) == width - 1 and all(map(_is_word, first)):
         first = ["", *first]  # R leaves out the heading of its row names
     if header is None:
         header = _is_header(first, body, square)
     if not header:
-        return Layout(separator, start, [str(i + 1) for i in range(len(first))], False, tuple(titles))
+        return Layout(
+            separator, offsets[start], [str(i + 1) for i in range(len(first))], False, tuple(titles)
+        )
     names = [name.strip() for name in first]
     names[0] = names[0].removeprefix("# ")  # as np.savetxt writes it
     names = pl.select(from_cell(pl.lit(pl.Series(names)))).to_series().to_list()
-    names = [name or (f"unnamed {i + 1}" if i else "") for i, name in enumerate(names)]
+    names = [usable(name) if name or not i else f"{INDEX} {i + 1}" for i, name in enumerate(names)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"the header repeats the names {listed(repeated)}")
-    return Layout(separator, stop, names, True, tuple(titles))
-
-
-def batches(path: Path, layout: Layout) -> Iterator[pl.DataFrame]:
-    """The table's rows, all as text, with null for an empty cell. Blank rows are left out."""
-    import pyarrow as pa
-    from pyarrow import csv as arrow
-
-    source: Any = path
-    if layout.separator == SPACES:
-        limits.check_file(path, 4)
-        lines = pl.scan_lines(path, name="line", glob=False).select(
-            pl.col("line").str.strip_chars(" \t\r\ufeff")
-        )
-        source = io.BytesIO()
-        lines.select(pl.col("line").str.replace_all(r"[ \t]+", " ")).sink_csv(
-            source, include_header=False, quote_style="never"
-        )
-        source.seek(0)
-    ragged = []
-
-    def invalid(row: Any) -> str:
-        if not row.text.strip(f" \t{layout.separator}") or row.text.startswith(("# ", "% ")):
-            return "skip"
-        ragged.append(f"{row.text[:40]!r} has {row.actual_columns} values, not {row.expected_columns}")
-        return "error"
-
-    keys = [str(i) for i in range(len(layout.names))]
-    try:
-        for batch in arrow.open_csv(
-            source,
-            arrow.ReadOptions(column_names=keys, skip_rows=layout.skipped, block_size=1 << 24),
-            arrow.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=True, invalid_row_handler=invalid
-            ),
-            arrow.ConvertOptions(
-                column_types=dict.fromkeys(keys, pa.string()), null_values=[""], strings_can_be_null=True
-            ),
-        ):
-            table = pl.DataFrame(batch)
-            if batch.column(0).null_count:
-                table = table.filter(pl.any_horizontal(pl.all().is_not_null()))
-            table.columns = layout.names
-            yield table
-    except pa.ArrowInvalid as error:
-        if ragged:
-            raise InputError(f"ragged rows or a cut-off file: the row {ragged[0]}") from None
-        if "Empty CSV" in str(error) or "Could not skip" in str(error):
-            raise InputError("there are no items") from None
-        raise
-
-
-def numbers(column: pl.Series, dtype: type[pl.DataType] = pl.Float64) -> pl.Series:
-    """A column as numbers, with null for what is none. Text may have a decimal comma."""
-    if column.dtype != pl.String:
-        return column.cast(dtype)
-    parsed = column.cast(dtype, strict=False)
-    if parsed.null_count() == column.null_count():
-        return parsed
-    return column.str.strip_chars().str.replace_many({",": ".", "−": "-"}).cast(dtype, strict=False)
-
-
-def typed(table: pl.DataFrame, as_typed: set[str | None]) -> pl.DataFrame:
-    """Cells as numbers wherever that loses nothing, except in the columns to be kept `as_typed`."""
-    return pl.DataFrame([_typed(column, column.name in as_typed) for column in table])
-
-
-def _typed(column: pl.Series, as_typed: bool) -> pl.Series:
-    if not as_typed and column.null_count() < len(column):
-        whole = column.cast(pl.Int64, strict=False)
-        if whole.cast(pl.String).equals(column):
-            return whole
-        if column.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+(e[+-]?[0-9]+)?|e[+-][0-9]+)?$").all():
-            return column.cast(pl.Float64)
-    return pl.select(from_cell(pl.lit(column))).to_series().alias(column.name)
+    return Layout(separator, offsets[stop], names, True, tuple(titles))
 
 
 def _rows(lines: list[str], separator: str) -> list[tuple[int, int, list[str]]]:
@@ -176,6 +104,10 @@ def _separator(lines: list[str], suffix: str) -> str:
     return max(scores, key=scores.__getitem__, default="\t" if suffix == ".tsv" else ",")
 
 
+def _is_word(cell: str) -> bool:
+    return bool(cell.strip()) and not _NUMBER.fullmatch(cell)
+
+
 def _is_title(row: list[str], following: list[str], width: int, spaced: bool) -> bool:
     filled = [cell for cell in row if cell.strip()]
     names_follow = not any(map(_NUMBER.fullmatch, following)) or following[-1] == str(width - 2)
@@ -185,11 +117,11 @@ def _is_title(row: list[str], following: list[str], width: int, spaced: bool) ->
         return len(row) != width and names_follow and not _NUMBER.fullmatch(row[0])
     if len(row) == width:
         return len(filled) < min(width / 2 + 0.5, 3) and bool(row[0]) and (names_follow or width > 2)
-    return len(row) != width - 1 or names_follow or width == 2
+    return len(filled) != width - 1 or names_follow or width == 2
 
 
 def _is_header(first: list[str], body: list[list[str]], square: bool) -> bool:
-    words = [bool(cell.strip()) and not _NUMBER.fullmatch(cell) for cell in first]
+    words = list(map(_is_word, first))
     if not body or len(first) != len(body[0]):
         return all(words) or first[0].strip().lower() in HEADINGS
     numeric = [
@@ -197,17 +129,20 @@ def _is_header(first: list[str], body: list[list[str]], square: bool) -> bool:
         for i in range(len(first))
     ]
     named = sum(word and number for word, number in zip(words, numeric, strict=True))
-    if named * 2 >= sum(numeric) > 0 or (not first[0].strip() and all(row[0].strip() for row in body)):
+    cornered = not first[0].strip() and all(row[0].strip() for row in body)  # above a column of row names
+    if named * 2 > sum(numeric) or (cornered and (square or all(words[1:]))):
         return True
     if any(
         cell.strip().lower() in HEADINGS and all(row[i] != cell for row in body)
         for i, cell in enumerate(first)
     ):
         return True
-    counted = [cell.strip() for cell, word in zip(first, words, strict=True) if not word]
-    if len(counted) > 1 and counted == [str(i) for i in range(len(counted))]:  # pandas' default header
+    counted = [cell.strip() for cell, word in zip(first, words, strict=True) if cell and not word]
+    if len(counted) + cornered > 1 and counted == [
+        str(i) for i in range(len(counted))
+    ]:  # pandas' default header
         if square and len(body) + 1 == len(first):
             return False
         fractions = any(re.search(r"[.,]", row[len(first) - len(counted)]) for row in body)
-        return fractions or len(counted) > 3
+        return fractions or cornered or len(counted) > 3
     return False

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..items import Edges, Items
-from . import columns, coordinates, delimited, limits
+from . import cells, columns, coordinates, delimited, limits
 from .options import NONE, Reading, listed, pick
 
 END_NAMES = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"), ("sender", "receiver"))
@@ -39,8 +39,8 @@ def end_columns(sample: pl.DataFrame, reading: Reading, suffix: str, named: bool
     if named or sample.width not in (2, 3) or any(map(coordinates.is_list, sample)):
         return None
     ends = pl.concat([sample.to_series(0), sample.to_series(1)])
-    words = sample.width == 2 or 2 * delimited.numbers(sample.to_series(1)).null_count() > len(sample)
-    if words and 4 * delimited.numbers(ends).null_count() > 3 * len(ends):
+    words = sample.width == 2 or 2 * cells.numbers(sample.to_series(1)).null_count() > len(sample)
+    if words and 4 * cells.numbers(ends).null_count() > 3 * len(ends):
         return names[0], names[1]
     if not ends.str.contains(r"^\s*[0-9]+\s*$").all():
         return None
@@ -65,7 +65,7 @@ def from_edge_list(table: pl.DataFrame, ends: tuple[str, str], reading: Reading,
     )
     if not named and rest.width and reading.weight_column is None:
         third = rest.to_series()
-        if delimited.numbers(third).count():
+        if cells.numbers(third).count():
             rest = rest.rename({third.name: "weight"})
     directed = None
     if kind := pick(rest.columns, None, ["type"]):  # as Gephi writes it
@@ -133,7 +133,7 @@ def _weights(table: pl.DataFrame, asked: str | None, m: int) -> tuple[np.ndarray
         ]
         note = f"edges are unweighted; --weight-column can choose {listed(unused)}"
         return np.ones(m), table, [note] if unused and asked != NONE else []
-    weights = delimited.numbers(table[name])
+    weights = cells.numbers(table[name])
     bad = (table[name].is_not_null() & ~(weights.abs() < 3e38).fill_null(False)).arg_true()
     if len(bad):
         raise InputError(

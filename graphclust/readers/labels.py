@@ -11,7 +11,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..items import Items, row_ids
-from . import binary, columns, delimited, sources, tables
+from . import binary, cells, columns, sources, tables
 from .options import Reading, listed, pick
 
 LABEL_NAMES = ("cluster", "truth", "label", "labels", "class", "identity", "person", "target", "y")
@@ -133,7 +133,7 @@ def _from_table(table: tables.Table, column: str | None) -> Labels:
     wanted = [_choose(names, column), *([] if key is None else [key])]
     whole = pl.concat((batch[wanted] for batch in batches), how="vertical_relaxed")
     if table.is_text:
-        whole = delimited.typed(whole.with_columns(whole.to_series().str.strip_chars()), {key})
+        whole = cells.typed(whole.with_columns(whole.to_series().str.strip_chars()), {key})
     return _checked(None if key is None else whole[key], whole.to_series())
 
 

@@ -1,6 +1,7 @@
 """The options of `read`."""
 
 import numbers
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +50,11 @@ def pick(names: Collection[str], asked: str | None, usual: Iterable[str] = ()) -
     if asked == NONE:
         return None
     raise InputError(f"there is no column {asked!r}; the columns are {listed(names, 12)}")
+
+
+def natural(name: object) -> str:
+    """A sort key under which f2 precedes f10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(name))
 
 
 def listed(values: Iterable[Any], most: int = 5) -> str:

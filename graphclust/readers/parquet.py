@@ -9,7 +9,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..items import Shard
-from . import coordinates, limits, storage
+from . import columns, coordinates, limits, storage
 
 SUFFIXES = (".parquet", ".pq")
 
@@ -33,7 +33,7 @@ def batches(paths: list[Path]) -> Iterator[Iterator[pl.DataFrame]]:
         storage.check_disk(4 * values)
     for path in paths:
         with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
-            yield map(pl.DataFrame, file.iter_batches(max(storage.BLOCK // max(d, 1), 1000)))
+            yield map(columns.from_arrow, file.iter_batches(max(storage.BLOCK // max(d, 1), 1000)))
 
 
 def shards(paths: list[Path], names: list[str]) -> tuple[Shard, ...]:
@@ -55,4 +55,4 @@ def _read_group(path: Path, group: int, names: list[str]) -> np.ndarray:
 
     with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
         parts = file.iter_batches(1 << 12, row_groups=[group], columns=names)
-        return np.concatenate([coordinates.extract(pl.DataFrame(part), names, 0) for part in parts])
+        return np.concatenate([coordinates.extract(columns.from_arrow(part), names, 0) for part in parts])

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ import polars as pl
 from ..errors import GraphclustError, InputError
 from ..items import Items
 from . import arrays, binary, columns, graphs, tables
-from .options import Reading, listed
+from .options import Reading, listed, natural
 
 GRAPH_SUFFIXES = (".graphml", ".gexf", ".gml")
 SUFFIXES = (*binary.SUFFIXES, *tables.SUFFIXES, *GRAPH_SUFFIXES)
@@ -107,7 +106,7 @@ def as_array(source: Any) -> Any:
             (entries.values().numpy(), tuple(entries.indices().numpy())), shape=tuple(tensor.shape)
         )
     if isinstance(source, np.ma.MaskedArray):
-        return source.astype(np.float32).filled(np.nan)
+        return np.ma.filled(source.astype(np.float32), np.nan)
     try:
         array = np.asarray(source)
         if array.dtype != object:
@@ -125,7 +124,7 @@ def as_array(source: Any) -> Any:
 
 
 def shards(folder: Path) -> list[Path]:
-    """A folder's data files in natural order, so that part-2 precedes part-10."""
+    """A folder's data files in natural order."""
     paths = [
         path
         for path in folder.rglob("*")
@@ -139,7 +138,7 @@ def shards(folder: Path) -> list[Path]:
     if len(suffixes) != 1:
         raise InputError(f"a folder must hold data files of one format; it has {listed(sorted(suffixes))}")
     paths = [path for path in paths if path.suffix.lower() in suffixes]
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+    return sorted(paths, key=natural)
 
 
 def _from_file(path: Path, reading: Reading) -> Items:

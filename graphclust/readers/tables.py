@@ -1,7 +1,7 @@
 """Tables, from files or from memory, as vectors, a matrix or an edge list."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..items import Items
-from . import arrays, columns, coordinates, delimited, edges, limits, parquet, storage
+from . import arrays, cells, columns, coordinates, delimited, edges, limits, parquet, storage
 from .options import Reading, listed
 
 SUFFIXES = (*delimited.SUFFIXES, *parquet.SUFFIXES, ".jsonl", ".ndjson", ".json")
@@ -28,6 +28,7 @@ class Table:
     sharded: bool = False
     notes: tuple[str, ...] = ()
     paths: tuple[Path, ...] = ()
+    floats: set[str] = field(default_factory=set)  # add the columns that will be used only as numbers
 
     @property
     def is_text(self) -> bool:
@@ -35,7 +36,7 @@ class Table:
 
     def peek(self) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
         """The first rows, and all the batches that have any."""
-        filled = (batch for batch in self.batches if len(batch))
+        filled = (batch.rename(columns.usable) for batch in self.batches if len(batch))
         first = next(filled, None)
         if first is None:
             raise InputError("there are no items")
@@ -53,9 +54,9 @@ def open_files(paths: list[Path], reading: Reading, sharded: bool = False) -> Ta
     layouts = [delimited.examine(path, reading.header, square) for path in paths]
     titles = [title for title in layouts[0].titles if not title.startswith(("#", "%"))]
     notes = (f"skipped above the table: {listed(titles, 2)}",) if titles else ()
-    return Table(
-        _alike(paths, map(delimited.batches, paths, layouts)), suffix, layouts[0].header, sharded, notes
-    )
+    floats: set[str] = set()
+    texts = (cells.batches(path, layout, floats) for path, layout in zip(paths, layouts, strict=True))
+    return Table(_alike(paths, texts), suffix, layouts[0].header, sharded, notes, floats=floats)
 
 
 def open_frame(source: Any) -> Table:
@@ -71,7 +72,7 @@ def from_table(table: Table, reading: Reading) -> Items:
     if ends := edges.end_columns(sample, reading, table.suffix, table.named):
         whole = pl.concat(batches, how="vertical_relaxed")
         if table.is_text:
-            whole = delimited.typed(whole, set(ends))
+            whole = cells.typed(whole, set(ends))
         items = edges.from_edge_list(whole, ends, reading, table.named)
         return replace(items, notes=table.notes + items.notes)
     if (
@@ -83,7 +84,8 @@ def from_table(table: Table, reading: Reading) -> Items:
         reading = replace(reading, id_column=sample.columns[0])
         table = replace(table, notes=(*table.notes, "ids are from the first column"))
     names = coordinates.choose(sample, reading, table.named)
-    others = [name for name in sample.columns if name not in set(names)] if len(names) < sample.width else []
+    others = sample.drop(names).columns
+    table.floats.update(names if len(names) > 1 else ())
     beside = []
 
     def rows() -> Iterator[np.ndarray]:
@@ -95,10 +97,12 @@ def from_table(table: Table, reading: Reading) -> Items:
 
     array = storage.gather(rows(), table.sharded)
     rest = pl.concat(beside, how="vertical_relaxed") if others else pl.DataFrame()
-    rest = pl.DataFrame([c for c in rest if not (c.name.startswith("unnamed ") and not c.count())])
+    rest = pl.DataFrame(
+        [c for c in rest if c.count() or (table.named and not c.name.startswith(columns.INDEX))]
+    )
     if table.is_text:
         kept = columns.id_column(rest, reading.id_column), reading.source_column, reading.name_column
-        rest = delimited.typed(rest, {*kept, "source", "name"})
+        rest = cells.typed(rest, {*kept, "source", "name"})
     if not table.named and reading.id_column in rest.columns:
         rest, reading = rest.rename({str(reading.id_column): "id"}), replace(reading, id_column="id")
     notes = table.notes
@@ -118,7 +122,7 @@ def _starts_with_ids(sample: pl.DataFrame, reading: Reading) -> bool:
     first = sample.to_series()
     if sample.width < 2 or reading.vector_column is not None or coordinates.is_list(first):
         return False
-    if 2 * delimited.numbers(first).null_count() > len(first) or coordinates.is_list(sample.to_series(1)):
+    if 2 * cells.numbers(first).null_count() > len(first) or coordinates.is_list(sample.to_series(1)):
         return True
     if reading.kind not in (None, "vectors") or not first.str.contains(r"^\s*[0-9]+\s*$").all():
         return False
@@ -138,10 +142,10 @@ def _by_headings(
                     block[:, [place[row] for row in rows]] for block in storage.blocks(matrix)
                 )
             return matrix, rest if columns.id_column(rest, reading.id_column) else rest.rename(
-                {column.name: ""}
+                {column.name: columns.INDEX}
             )
     if not rest.width and reading.id_column is None:
-        rest = pl.DataFrame({"": headings})
+        rest = pl.DataFrame({columns.INDEX: headings})
     return matrix, rest
 
 
@@ -170,15 +174,13 @@ def _json(path: Path) -> Iterator[pl.DataFrame]:
 
 def _from_pandas(source: Any) -> pl.DataFrame:
     source = source.to_frame() if source.ndim == 1 else source
-    names = [str(name) for name in source.columns]
+    names = [columns.usable(str(name)) for name in source.columns]
     if len(set(names)) < len(names):
         raise InputError("the table has columns of the same name")
     made = [_pandas_column(name, source.iloc[:, i]) for i, name in enumerate(names)]
-    if "" not in names:
-        index = source.index.to_flat_index()
-        made.insert(
-            0, _pandas_column("", (index.map(str) if source.index.nlevels > 1 else index).to_series())
-        )
+    if columns.INDEX not in names:
+        index = source.index.to_flat_index().map(str) if source.index.nlevels > 1 else source.index
+        made.insert(0, _pandas_column(columns.INDEX, index.to_series()))
     return pl.DataFrame(made)
 
 

@@ -13,7 +13,7 @@ import polars as pl
 from ..errors import InputError
 from ..escapes import from_xml
 from ..items import Items
-from . import edges, limits
+from . import columns, edges, limits
 from .graphs import saved_positions
 from .options import Reading
 
@@ -34,7 +34,7 @@ class _Part:
     def table(self) -> pl.DataFrame:
         found: dict[str, pl.Series] = {}
         for key, (name, kind, default) in self.keys.items():
-            name = pl.select(from_xml(pl.lit(name))).item()
+            name = columns.usable(pl.select(from_xml(pl.lit(name))).item())
             column = _typed(self.text(key) if default is None else self.text(key).fill_null(default), kind)
             if name in found:  # NetworkX declares a name once for each type that it has
                 column = pl.select(pl.coalesce(found[name], column)).to_series()
