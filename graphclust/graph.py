@@ -166,7 +166,8 @@ class Graph:
 
         sources, targets, weights = self._edges(directed, negative)
         view = igraph.Graph(self.n_nodes, directed=directed)
-        view.add_edges(np.column_stack([sources, targets]).astype(np.int64), {"weight": weights.tolist()})
+        view.add_edges(np.column_stack([sources, targets]).astype(np.int64))
+        view.es["weight"] = weights.tolist()
         return view
 
     def to_networkx(self, directed: bool = False, negative: bool = False) -> "nx.Graph":
