@@ -84,4 +84,4 @@ def knn_graph(
     """Each item's k nearest neighbours, in input order. `center=True` ranks by centred cosine."""
     search = Search(metric, k, engine, device, scheduler, seed)
     prepared = pipeline.prepare(readers.read(source, kind, **reading), search, center=center)
-    return prepared.nodes.to_items(prepared.graph)
+    return prepared.nodes.with_copies(prepared.graph, k)

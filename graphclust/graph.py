@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .kernels import groups
 from .parallel import kernel, map_blocks
 from .points import Points
 from .space import Space, frozen
@@ -46,8 +47,7 @@ class Graph:
     ) -> "Graph":
         """A graph from distinct arcs in any order. An undirected edge is given in both directions."""
         weights = np.asarray(weights, np.float32)
-        indptr = np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=n))])
-        order = group_order(frozen(sources, np.int32), indptr)
+        indptr, order = groups(sources, n)
         keys = frozen(weights), frozen(targets, np.int32)
         map_blocks(lambda a, b: _sort_lists(indptr[a : b + 1], *keys, order), n, 1 << 14)
         ranked = weights[order]
@@ -194,15 +194,6 @@ def _reverse_ranks(indptr: np.ndarray, indices: np.ndarray, start: int, stop: in
             for t in range(len(theirs)):
                 place += (t + 1) * (theirs[t] == i)
             out[arc] = place - 1
-
-
-@kernel
-def group_order(sources: np.ndarray, indptr: np.ndarray) -> np.ndarray:
-    order, free = np.empty(len(sources), np.int64), indptr[:-1].copy()
-    for arc in range(len(sources)):
-        order[free[sources[arc]]] = arc
-        free[sources[arc]] += 1
-    return order
 
 
 @kernel

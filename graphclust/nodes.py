@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .graph import Graph
+from .kernels import groups
 from .parallel import kernel, map_blocks
 from .points import Points
 from .space import frozen
@@ -46,15 +47,30 @@ class Nodes:
         copies = rows[self.first[self.of_item[rows]] != rows]
         first = self.first.astype(np.int32)
         same = np.full(len(copies), 0 if graph.space.is_distance else 1, np.float32)
-        return Graph.from_edges(
-            n,
+        return self._over_items(
+            graph,
             np.concatenate([first[graph.sources()], copies.astype(np.int32)]),
             np.concatenate([first[graph.indices], first[self.of_item[copies]]]),
             np.concatenate([graph.weights, np.ones(len(copies), np.float32)]),
             np.concatenate([graph.values, same]),
-            space=graph.space,
-            points=None if graph.points is None else Points.of(graph.points.vectors, graph.points.space),
         )
+
+    def with_copies(self, graph: Graph, k: int) -> Graph:
+        """The true k-neighbour graph of the items: each lists its own copies, then its neighbours' copies."""
+        listed = np.flatnonzero(self.of_item >= 0).astype(np.int32)
+        if len(listed) == len(self.first):
+            return self.to_items(graph)
+        starts, order = groups(self.of_item[listed], len(self.first))
+        lists = frozen(graph.indptr, np.int64), frozen(graph.indices, np.int32)
+        targets, arcs = _expand(*lists, self.of_item, starts, listed[order], k)
+        sources, kept = np.nonzero(targets >= 0)[0], arcs[targets >= 0]
+        weights = np.append(graph.weights, np.float32(1))[kept]
+        values = np.append(graph.values, np.float32(not graph.space.is_distance))[kept]
+        return self._over_items(graph, sources, targets[targets >= 0], weights, values)
+
+    def _over_items(self, graph: Graph, *arcs: np.ndarray) -> Graph:
+        points = None if graph.points is None else Points.of(graph.points.vectors, graph.points.space)
+        return Graph.from_edges(len(self.of_item), *arcs, space=graph.space, points=points)
 
     def from_items(self, graph: Graph) -> Graph:
         """The inverse of `to_items`."""
@@ -99,3 +115,28 @@ def _starts(bits: np.ndarray, hashes: np.ndarray, order: np.ndarray) -> np.ndarr
                 differs |= _word(bits[order[p], t]) != _word(bits[order[p - 1], t])
         starts[p] = differs
     return starts
+
+
+@kernel
+def _expand(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    of_item: np.ndarray,
+    starts: np.ndarray,
+    members: np.ndarray,
+    k: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Per item, k other items and the arc that leads to each; the arc is -1 for a copy."""
+    targets, arcs = np.full((len(of_item), k), -1, np.int32), np.full((len(of_item), k), -1, np.int64)
+    for item, node in enumerate(of_item):
+        if node < 0:
+            continue
+        filled = 0
+        for step in range(indptr[node + 1] - indptr[node] + 1):
+            arc = indptr[node] + step - 1 if step else -1
+            other = indices[arc] if step else node
+            for member in members[starts[other] : min(starts[other + 1], starts[other] + k + 1)]:
+                if member != item and filled < k:
+                    targets[item, filled], arcs[item, filled] = member, arc
+                    filled += 1
+    return targets, arcs

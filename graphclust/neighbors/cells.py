@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..graph import group_order
+from ..kernels import groups
 from ..parallel import kernel, map_blocks
 from ..points import Points
-from ..space import frozen
 from .codes import Codes, products
 from .shortlist import distance_bits
 
@@ -23,8 +22,8 @@ class Groups:
 
     @classmethod
     def of(cls, cells: np.ndarray, members: np.ndarray, n_cells: int) -> "Groups":
-        starts = np.concatenate([[0], np.cumsum(np.bincount(cells, minlength=n_cells))])
-        return cls(starts, members[group_order(frozen(cells, np.int32), starts)].astype(np.int32, copy=False))
+        starts, order = groups(cells, n_cells)
+        return cls(starts, members[order].astype(np.int32, copy=False))
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -65,17 +64,17 @@ def probe(codes: Codes, centres: Codes, reach: float) -> tuple[np.ndarray, np.nd
 
 def move(centres: np.ndarray, points: Points, cells: np.ndarray, inertia: float) -> np.ndarray:
     """Each centre as the mean of its points and `inertia` copies of itself; of unit length under cosine."""
-    groups = Groups.of(cells, np.arange(len(points)), len(centres))
+    inside = Groups.of(cells, np.arange(len(points)), len(centres))
     moved = centres * np.float32(inertia)
 
     def block(a: int, b: int) -> None:
-        starts = groups.starts[a : b + 1]
-        _add(points[groups.members[starts[0] : starts[-1]]], starts - starts[0], moved[a:b])
+        starts = inside.starts[a : b + 1]
+        _add(points[inside.members[starts[0] : starts[-1]]], starts - starts[0], moved[a:b])
 
     map_blocks(block, len(centres), max(len(centres) * 1024 // max(len(points), 1), 1))
     if points.space.metric == "cosine":
         return moved / np.maximum(np.sqrt(np.einsum("ij,ij->i", moved, moved)), 1e-20)[:, None]
-    return moved / (np.diff(groups.starts) + inertia).astype(np.float32)[:, None]
+    return moved / (np.diff(inside.starts) + inertia).astype(np.float32)[:, None]
 
 
 @kernel

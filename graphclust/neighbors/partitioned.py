@@ -90,7 +90,7 @@ class Local:
 
 
 def visit(shortlist: Shortlist, base: Codes, members: Groups, visitors: Groups) -> None:
-    """Rate each cell's members for its visitors. Own cells go first, so that most later pairs are rejected."""
+    """Rate each cell's members for its visitors. Own cells go first, which rejects most later pairs."""
     lock = None if visitors is members else threading.Lock()
 
     def block(a: int, b: int) -> None:

@@ -102,7 +102,7 @@ def _offer(
 def distance_bits(
     dots: np.ndarray, scale: float, square: float, scales: np.ndarray, squares: np.ndarray, out: np.ndarray
 ) -> np.int32:
-    """Squared distances as the bits of float32s, which order alike and vectorise better; returns the least."""
+    """Squared distances as the bits of float32s, which order alike and vectorise; returns the least."""
     least, twice = np.int32(0x7FFFFFFF), scale + scale
     for t in range(len(dots)):
         exact = square + squares[t] - twice * scales[t] * scales.dtype.type(dots[t])

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph, InputError
+from graphclust.kernels import components, root
 from graphclust.parallel import kernel, map_blocks
-
-from .components import components, root
 
 EXACT = 3.2e10  # every pair of m unsure nodes is compared while m² × (dimensions + 32) is below this
 RIVALS = 256  # beyond, each is compared with this many

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph, Partition
+from graphclust.kernels import root
 from graphclust.parallel import kernel, map_blocks
 
 from . import evidence
-from .components import root
 
 SCALE_RANK = 10  # the neighbour whose distance is an item's local scale
 TOLERANCE = 3.0  # Felzenszwalb and Huttenlocher's c at granularity 1

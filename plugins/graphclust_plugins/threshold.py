@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph, Partition
+from graphclust.kernels import components, connect
 from graphclust.parallel import kernel, map_blocks
 
 from . import evidence, radius
-from .components import components, connect
 
 CUT = 1.5  # nats that an edge costs on top, where it leaves its component
 

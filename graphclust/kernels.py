@@ -1,8 +1,27 @@
-"""Union-find, for the methods that merge along edges."""
+"""Grouping and union-find, for the core and for plugins."""
 
 import numpy as np
 
-from graphclust.parallel import kernel
+from .parallel import kernel
+from .space import frozen
+
+
+def groups(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A counting sort: the places with label g are `order[starts[g]:starts[g + 1]]`; returns both."""
+    return _groups(frozen(labels, np.int32), count)
+
+
+@kernel
+def _groups(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    starts, order = np.zeros(count + 2, np.int64), np.empty(len(labels), np.int64)
+    for label in labels:
+        starts[label + 2] += 1
+    for label in range(count):
+        starts[label + 2] += starts[label + 1]
+    for place, label in enumerate(labels):
+        order[starts[label + 1]] = place
+        starts[label + 1] += 1
+    return starts[:-1], order
 
 
 def components(n: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
