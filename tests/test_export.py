@@ -227,6 +227,8 @@ def test_odd_columns_are_data_and_leave_the_drawing_alone(people, tmp_path):
         "flag": np.array([True, False, True, True]),
         "big": np.array([2**63, 1, 2, 3], np.uint64),
         "when": [datetime.date(2020, 1, 2)] * 4,
+        "month": pd.period_range("2020-01", periods=4, freq="M"),
+        "record": [{"a": b"x"}] * 4,
         "empty": [None] * 4,
     }
     odd |= {

@@ -205,7 +205,15 @@ def test_what_cannot_fit_is_refused_with_an_estimate(tmp_path):
     (tmp_path / "huge.mtx").write_text(
         "%%MatrixMarket matrix coordinate real general\n3000000000 3000000000 1\n1 1 1\n"
     )
-    for name, kind in (("huge.npy", None), ("square.npy", "distance"), ("huge.mtx", "affinity")):
+    with open(tmp_path / "huge.csv", "wb") as file:
+        file.write(b"0.5,0.25\n" * 1000)
+        file.truncate(10**12)
+    for name, kind in (
+        ("huge.npy", None),
+        ("huge.csv", None),
+        ("square.npy", "distance"),
+        ("huge.mtx", "affinity"),
+    ):
         with pytest.raises(InputError, match=r"would need about [\d,.]+ GB"):
             read(tmp_path / name, kind)
 

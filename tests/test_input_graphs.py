@@ -100,6 +100,27 @@ def test_other_edge_lists(tmp_path):
     assert arcs(read(table, weight_column="year"))[1] == ("6", "7", 2021)
 
 
+@pytest.mark.parametrize(
+    "header", ["source_id,target_id,count", "who,whom,count", "FromNodeId,ToNodeId,Weight"]
+)
+def test_an_edge_list_is_known_under_other_headings(tmp_path, header):
+    (tmp_path / "a.csv").write_text(header + "\n1,2,5\n2,3,1\n")
+    assert arcs(read(tmp_path / "a.csv")) == [("1", "2", 5), ("2", "3", 1)]
+
+
+def test_an_edge_list_that_could_be_misread_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("who,whom\nann,bob\nbob,cy\n")
+    with pytest.raises(InputError, match="--no-header"):
+        read(tmp_path / "a.csv")
+    assert (
+        len(read(tmp_path / "a.csv", header=True)) == 3 and len(read(tmp_path / "a.csv", header=False)) == 5
+    )
+    (tmp_path / "b.csv").write_text("user,film,stars\nann,Up,4.5\nbob,Up,3\n")
+    with pytest.raises(InputError, match="--kind graph"):
+        read(tmp_path / "b.csv")
+    assert arcs(read(tmp_path / "b.csv", "graph", weight_column="stars"))[0] == ("ann", "Up", 4.5)
+
+
 def test_mixed_directions_and_unknown_nodes(tmp_path):
     text = '<graphml><graph edgedefault="undirected"><node id="a"/><node id="b"/>{}</graph></graphml>'
     path = tmp_path / "g.graphml"

@@ -158,6 +158,14 @@ def test_list_columns_from_files_and_frames(tmp_path):
         read(pl.DataFrame([*records, {"id": "z"}]))
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"), [('{"vector": [1, NaN]}', "NaN"), ('{"vector": [1,', "cut off"), ("[1, 2]", "object")]
+)
+def test_bad_json_lines_are_named(from_text, line, cause):
+    with pytest.raises(InputError, match=f"line 2 .*{cause}"):
+        from_text('{"vector": [1, 2]}\n' + line, "x.jsonl")
+
+
 def test_sources_names_and_other_columns(from_text):
     table = NAMED.assign(source=["p1", "p1", "", *"qrstuvwxy"], name=["Ada", *[""] * 11], zip="01234", age=31)
     items = from_text(table.to_csv(index=False))

@@ -32,7 +32,7 @@ def discs(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
     radii = np.sqrt(survey.sizes / np.pi)
     if not len(radii):
         return np.zeros((0, 2)), radii
-    room = 1.08 * radii + 0.35
+    room = (1.4 if survey.graph.metric == "graph" else 1.08) * radii + 0.35  # a network's edges need space
     filled = 0.5 + 0.45 / (1 + len(radii) / 40)  # a few discs pack more tightly than a crowd
     order = _kinship_order(survey)
     area = np.square(room[order])

@@ -53,6 +53,8 @@ def flat(column: pl.Series) -> pl.Series:
     """Numbers and booleans as they are, and anything else as text: lists and records as JSON."""
     if column.dtype.is_integer() or column.dtype.is_float() or column.dtype in (pl.Boolean, pl.String):
         return column
+    if isinstance(column.dtype, pl.BaseExtension):
+        return flat(column.ext.storage())
     if column.dtype == pl.Binary:
         return column.bin.encode("hex")
     if isinstance(column.dtype, pl.Duration):

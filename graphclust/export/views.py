@@ -89,7 +89,7 @@ def clusters(clustering: Clustering) -> Drawing:
     places = ends.select(pl.int_range(pl.len()).over("end")).to_numpy().reshape(-1, 2)
     links = links.filter(places.min(1) < LINKS).select(source="a", target="b", weight="weight", arcs="arcs")
     label = nodes["name"].fill_null(nodes["id"]) if clustering.names else nodes["id"]
-    return Drawing(nodes, _style(label, _scaled(centres), 0.75 * UNIT * radii, palette(survey.sizes)), links)
+    return Drawing(nodes, _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(survey.sizes)), links)
 
 
 def around(clustering: Clustering, chosen: Iterable[int | str], which: str | None, relayout: bool) -> Drawing:

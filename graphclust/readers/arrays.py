@@ -90,7 +90,7 @@ def _looks_pairwise(array: np.ndarray) -> bool:
     a = np.array(array[:512, :512], np.float64)
     diagonal, upper = a.diagonal(), np.triu_indices(len(a), 1)
     above, below = a[upper], a.T[upper]
-    if not (above.any() or below.any()):  # one-hot vectors, which are apart under either reading
+    if not (above.any() or below.any()) or not np.ptp(a):  # all apart, or all alike, under either reading
         return False
     tolerance = 1e-3 * np.abs(a).max()
     if np.abs(above - below).max() <= tolerance or (np.abs(diagonal).max() <= tolerance and len(a) > 2):

@@ -142,7 +142,7 @@ def _plain(value: Any) -> Any:
 def _spelled(value: Any) -> str | None:
     if isinstance(value, list | dict):
         return json.dumps(value, default=str, ensure_ascii=False, skipkeys=True)
-    return None if value is None else str(value)
+    return None if value is None else str(value).encode(errors="backslashreplace").decode()
 
 
 def _typical_count(values: pl.Series) -> float:

@@ -45,6 +45,11 @@ def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
         raise InputError(
             f"no column holds vectors or coordinates; the columns are {listed(sample.columns, 12)}"
         )
+    if len(numeric) == 1 and len(free) > 1:
+        raise InputError(
+            f"only the column {numeric[0]!r} holds numbers; for an edge list say --kind graph, "
+            "or else name the coordinates with --vector-column"
+        )
     series = _series(numeric, free) if named else []
     if len(series) >= WIDE or set(series) == set(numeric):
         return series

@@ -12,6 +12,7 @@ import polars as pl
 from ..errors import InputError
 from ..escapes import from_cell
 from .columns import ID_NAMES, INDEX, usable
+from .limits import MAX_LINE
 from .options import listed
 
 EDGE_SUFFIXES = (".edges", ".edgelist", ".el", ".ncol")
@@ -34,19 +35,22 @@ class Layout:
     names: list[str]  # "1", "2", ... where there is no header
     header: bool
     titles: tuple[str, ...]  # lines of text above the table
+    lines_per_row: int  # at most, where cells hold line breaks
 
 
 def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
     """The layout of a file. `square` says that it holds a matrix."""
     with open(path, encoding="utf-8", newline="") as file:
-        lines = file.readlines(SAMPLE)
-        lines += [line for line in (file.readline(), file.readline()) if line]
+        lines: list[str] = []
+        size = 0
+        while len(lines) < 300 and (size < SAMPLE or len(lines) < 4) and (line := file.readline(MAX_LINE)):
+            lines.append(line)
+            size += len(line)
     if any("\0" in line for line in lines[:2]):
         raise InputError("the file is not UTF-8 text; save it as CSV in UTF-8")
-    offsets = list(accumulate((len(line.encode()) for line in lines[:300]), initial=0))
+    offsets = list(accumulate((len(line.encode()) for line in lines), initial=0))
     if lines and lines[0].startswith("\ufeff"):
         offsets[0], lines[0] = len("\ufeff".encode()), lines[0][1:]
-    lines = lines[:300]
     separator = _separator(lines, path.suffix.lower())
     rows = _rows(lines, separator)
     if not rows:
@@ -54,6 +58,7 @@ def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
     width, titles = _usual_width(rows), []
     while len(rows) > 1 and _is_title(rows[0][2], rows[1][2], width, separator == SPACES):
         titles.append(separator.join(rows.pop(0)[2]).strip(separator))
+    lines_per_row = max(stop - start for start, stop, _ in rows)
     start, stop, first = rows[0]
     body = [row for *_, row in rows[1:] if len(row) == width]
     if len(first) == width - 1 and all(map(_is_word, first)):
@@ -70,7 +75,7 @@ def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
     names = [usable(name) if name or not i else f"{INDEX} {i + 1}" for i, name in enumerate(names)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"the header repeats the names {listed(repeated)}")
-    return Layout(separator, offsets[stop], names, True, tuple(titles))
+    return Layout(separator, offsets[stop], names, True, tuple(titles), lines_per_row)
 
 
 def _rows(lines: list[str], separator: str) -> list[tuple[int, int, list[str]]]:

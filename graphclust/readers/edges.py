@@ -1,5 +1,6 @@
 """Tables of nodes and edges as a checked graph."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -26,17 +27,22 @@ def end_columns(sample: pl.DataFrame, reading: Reading, suffix: str, named: bool
     )
     if not said and (sample.width > coordinates.WIDE or any(map(coordinates.is_list, sample))):
         return None
-    for pair in END_NAMES:
-        source, target = (pick(sample.columns, None, [name]) for name in pair)
-        if source and target:
-            return source, target
     names = [name for name in sample.columns if name.lower() not in columns.INDEX_NAMES]
+    stems = {
+        re.sub(r"[ _]?(node)?[ _]?id$|[ _]", "", name.lower()): name
+        for name in (names if said else names[:3])
+    }
+    for source, target in END_NAMES:
+        if source in stems and target in stems:
+            return stems[source], stems[target]
     if said:
         if len(names) < 2:
             raise InputError("an edge list needs two columns of node ids")
         adjacency = len(names) > 4 and len(names) == len(sample) and reading.weight_column is None
         return None if adjacency else (names[0], names[1])
-    if named or sample.width not in (2, 3) or any(map(coordinates.is_list, sample)):
+    if named:
+        return (names[0], names[1]) if len(names) > 1 and _name_the_same_nodes(sample[names]) else None
+    if sample.width not in (2, 3):
         return None
     ends = pl.concat([sample.to_series(0), sample.to_series(1)])
     words = sample.width == 2 or 2 * cells.numbers(sample.to_series(1)).null_count() > len(sample)
@@ -51,11 +57,37 @@ def end_columns(sample: pl.DataFrame, reading: Reading, suffix: str, named: bool
     return names[0], names[1]
 
 
+def _name_the_same_nodes(sample: pl.DataFrame) -> bool:
+    """Whether the first two columns share values, which are words or stand beside a weight."""
+    first, second = sample.to_series(0), sample.to_series(1)
+    if first.dtype != second.dtype or not (first.dtype == pl.String or first.dtype.is_integer()):
+        return False
+    if pick(sample.columns, None, columns.ID_NAMES) or not first.is_in(second.implode()).any():
+        return False
+    values = cells.numbers(first)
+    weighted = sample.width == 3 and pick(sample.columns[2:], None, WEIGHT_NAMES) is not None
+    return not values.count() or (weighted and (values == values.floor()).all())
+
+
+def _refuse_unmarked_header(sources: pl.Series, targets: pl.Series) -> None:
+    """Two words that occur nowhere else, above edges that nearly all touch others, may be a header."""
+    ends = pl.concat([sources, targets])
+    unique = ends.is_unique().to_numpy()
+    lone = unique[: len(sources)] & unique[len(sources) :]
+    if len(lone) > 2 and lone[0] and lone[1:].mean() < 0.1 and cells.numbers(ends.head(1)).has_nulls():
+        raise InputError(
+            f"the first row, {sources[0]!r} and {targets[0]!r}, may be an edge or a header; "
+            "say which with --header or --no-header"
+        )
+
+
 def from_edge_list(table: pl.DataFrame, ends: tuple[str, str], reading: Reading, named: bool) -> Items:
     """Nodes come in the order of their ids if those are all whole numbers, else as they first appear."""
     sources, targets = (columns.text(table[name]).str.strip_chars().replace("", None) for name in ends)
     if len(open_ended := (sources.is_null() | targets.is_null()).arg_true()):
         raise InputError(f"the edges in rows {listed(open_ended)}, counted from 0, lack an end")
+    if not named and reading.header is None:
+        _refuse_unmarked_header(sources, targets)
     both = pl.concat([sources, targets]).gather(np.arange(2 * len(table)).reshape(2, -1).T.ravel())
     ids = both.unique(maintain_order=True)
     if not (whole := ids.cast(pl.Int64, strict=False)).has_nulls():

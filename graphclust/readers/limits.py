@@ -3,12 +3,15 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 from ..errors import InputError
 
 MAX_ITEMS = 2**31 - 1
 MAX_DIM = 1 << 20
 ITEM_BYTES = 800  # an item's id and neighbour list, with their working copies
+EDGE_BYTES = 200  # a row of an edge list
+MAX_LINE = 1 << 25  # characters
 
 
 def memory() -> float:
@@ -36,6 +39,18 @@ def check_size(n: int, d: int = 0) -> None:
     check_memory(n * (ITEM_BYTES + d), f"{n:,} items" + (f" of {d:,} numbers" if d else ""))
     if n > MAX_ITEMS or d > MAX_DIM:
         raise InputError(f"the limit is {MAX_ITEMS:,} items of {MAX_DIM:,} numbers; got {n:,} of {d:,}")
+
+
+def estimate_rows(paths: list[Path], lines_per_row: float = 1) -> int:
+    """The rows of text files, from the length of their first lines. Too many even for edges are refused."""
+    lines = 0.0
+    for path in paths:
+        with open(path, "rb") as file:
+            lengths = [len(line) for line in file.read(1 << 20).splitlines(True)[:200] if line.strip()]
+        lines += path.stat().st_size / median(lengths) if lengths else 0
+    rows = int(lines / lines_per_row)
+    check_memory(rows * EDGE_BYTES, f"a table of some {rows:,} rows")
+    return rows
 
 
 def check_file(path: Path, growth: float) -> None:

@@ -1,6 +1,8 @@
 """Tables, from files or from memory, as vectors, a matrix or an edge list."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -28,6 +30,7 @@ class Table:
     sharded: bool = False
     notes: tuple[str, ...] = ()
     paths: tuple[Path, ...] = ()
+    rows: int = 0  # an estimate, for text
     floats: set[str] = field(default_factory=set)  # add the columns that will be used only as numbers
 
     @property
@@ -47,16 +50,18 @@ def open_files(paths: list[Path], reading: Reading, sharded: bool = False) -> Ta
     """One table from files of one format, which must have the same columns."""
     suffix = paths[0].suffix.lower()
     if suffix not in delimited.SUFFIXES:
+        rows = limits.estimate_rows(paths) if suffix in (".jsonl", ".ndjson") else 0
         reading.refuse(f"a {suffix} file", "header")
         parts = parquet.batches(paths) if suffix in parquet.SUFFIXES else map(_json, paths)
-        return Table(_alike(paths, parts), suffix, sharded=sharded, paths=tuple(paths))
+        return Table(_alike(paths, parts), suffix, sharded=sharded, paths=tuple(paths), rows=rows)
     square = reading.kind in ("distance", "affinity")
     layouts = [delimited.examine(path, reading.header, square) for path in paths]
     titles = [title for title in layouts[0].titles if not title.startswith(("#", "%"))]
     notes = (f"skipped above the table: {listed(titles, 2)}",) if titles else ()
+    rows = limits.estimate_rows(paths, layouts[0].lines_per_row)
     floats: set[str] = set()
     texts = (cells.batches(path, layout, floats) for path, layout in zip(paths, layouts, strict=True))
-    return Table(_alike(paths, texts), suffix, layouts[0].header, sharded, notes, floats=floats)
+    return Table(_alike(paths, texts), suffix, layouts[0].header, sharded, notes, floats=floats, rows=rows)
 
 
 def open_frame(source: Any) -> Table:
@@ -86,6 +91,9 @@ def from_table(table: Table, reading: Reading) -> Items:
     names = coordinates.choose(sample, reading, table.named)
     others = sample.drop(names).columns
     table.floats.update(names if len(names) > 1 else ())
+    d = coordinates.extract(sample.head(1), names, 0).shape[1]
+    limits.check_size(table.rows, d)
+    storage.check_disk(4 * table.rows * d)
     beside = []
 
     def rows() -> Iterator[np.ndarray]:
@@ -168,8 +176,29 @@ def _json(path: Path) -> Iterator[pl.DataFrame]:
         limits.check_file(path, 10)
         yield pl.read_json(path, infer_schema_length=None)
         return
-    with open(path, "rb") as file:
-        yield from pl.scan_ndjson(file, infer_schema_length=None).collect_batches(chunk_size=ROWS)
+    try:
+        with open(path, "rb") as file:
+            yield from pl.scan_ndjson(file, infer_schema_length=None).collect_batches(chunk_size=ROWS)
+    except pl.exceptions.PolarsError:
+        _name_bad_line(path)
+        raise
+
+
+def _name_bad_line(path: Path) -> None:
+    """Polars does not say where JSON Lines go wrong."""
+
+    def refuse(word: str) -> None:
+        raise ValueError(f"{word} is no finite number")
+
+    with open(path, encoding="utf-8") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if line.strip() and not isinstance(json.loads(line, parse_constant=refuse), dict):
+                    raise ValueError('expected an object, such as {"id": "a", "vector": [0.1, 0.2]}')
+            except ValueError as error:
+                raise InputError(
+                    f"line {number} is malformed or cut off: {getattr(error, 'msg', error)}"
+                ) from None
 
 
 def _from_pandas(source: Any) -> pl.DataFrame:
@@ -187,7 +216,8 @@ def _from_pandas(source: Any) -> pl.DataFrame:
 def _pandas_column(name: str, column: Any) -> pl.Series:
     import pyarrow as pa
 
-    try:
-        return pl.Series(name, pa.array(column, from_pandas=True)).alias(name)
-    except (pa.ArrowException, OverflowError, pl.exceptions.PolarsError):
-        return columns.series(name, column.tolist())
+    with suppress(pa.ArrowException, OverflowError, UnicodeError, pl.exceptions.PolarsError):
+        values = pa.array(column, from_pandas=True)
+        if not isinstance(values.type, pa.BaseExtensionType):
+            return pl.Series(name, values)
+    return columns.series(name, column.tolist())
