@@ -27,13 +27,13 @@ QUICK = {"epochs": 3, "clique_size": 8}
 QUICK_OPTIONS = "--epochs", 3, "--clique-size", 8
 
 
-def shots(seed, people=24):
-    """Identities lie in 24 of 32 dimensions. The others hold only noise, which training can remove."""
+def shots(seed, people=24, noise=0.6, turn=0):
+    """12 shots of each person. `turn` moves all faces along one axis, which only training can remove."""
     rng = np.random.default_rng(seed)
     truth = np.repeat(np.arange(people), 12)
-    centres = rng.standard_normal((people, 32)) * (np.arange(32) < 24)
-    noise = rng.standard_normal((len(truth), 32)) * np.where(np.arange(32) < 24, 0.45, 1.2)
-    return (centres[truth] + noise).astype(np.float32), truth
+    vectors = rng.standard_normal((people, 32))[truth] + noise * rng.standard_normal((len(truth), 32))
+    vectors[:, 0] += turn * rng.choice([-1, 1], len(truth))
+    return vectors.astype(np.float32), truth
 
 
 def best_q(vectors, truth):
@@ -54,11 +54,18 @@ def labelled(tmp_path):
     return tmp_path / "train.npz"
 
 
-def test_training_beats_the_untrained_network_which_beats_the_original_vectors():
-    net = DANet(clique_size=8, learning_rate=0.003).fit(*shots(0, people=48))
-    x, truth = shots(1, people=48)
+def test_the_untrained_network_beats_the_original_vectors():
+    net = DANet(epochs=0).fit(*shots(0, noise=0.9))
+    x, truth = shots(1, noise=0.9)
+    assert not net.model.weights
+    assert best_q(net.transform(x), truth) > best_q(x, truth) + 10
+
+
+def test_training_learns_to_ignore_pose():
+    net = DANet(clique_size=5).fit(*shots(0, people=48, turn=4))
+    x, truth = shots(1, people=48, turn=4)
     untrained = DANet.load(replace(net.model, weights={})).transform(x)
-    assert best_q(x, truth) + 5 < best_q(untrained, truth) < best_q(net.transform(x), truth) - 1
+    assert best_q(net.transform(x), truth) > best_q(untrained, truth) + 10
 
 
 def test_the_stored_threshold_suits_unseen_people(model):
