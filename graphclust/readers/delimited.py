@@ -67,7 +67,12 @@ def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
         header = _is_header(first, body, square)
     if not header:
         return Layout(
-            separator, offsets[start], [str(i + 1) for i in range(len(first))], False, tuple(titles)
+            separator,
+            offsets[start],
+            [str(i + 1) for i in range(len(first))],
+            False,
+            tuple(titles),
+            lines_per_row,
         )
     names = [name.strip() for name in first]
     names[0] = names[0].removeprefix("# ")  # as np.savetxt writes it
