@@ -1,0 +1,169 @@
+"""The neighbour graph as fixed-width tables, with what each node's own list says about it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphclust import Graph
+from graphclust.parallel import kernel, map_blocks
+
+K = 32
+PROFILE = (0, 1, 3, 7, 15, 31)  # the ranks whose distances describe a list
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """Nodes are renumbered so that neighbours lie close in memory; `order` holds their old numbers.
+
+    A short list is padded with the node itself, at its last distance.
+    """
+
+    order: np.ndarray  # (n,)
+    near: np.ndarray  # (n, K) int32
+    far: np.ndarray  # (n, K) log distances; 0 is the distance of two random items, where that is known
+    raw: np.ndarray  # (n, K) float16: the same for the uncentred vectors, less `far`
+    points: Any  # the nodes' projected vectors, or None
+    scale: float  # the distance of two random points
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+
+def scales(graph: Graph) -> dict[str, Any]:
+    """The typical distance of two random items: as the search measures it, and before centring."""
+    if graph.points is None:
+        top = 1.05 * most if (most := float(graph.weights.max(initial=0))) > 1.001 else 1.0
+        found = {"top": top, "signed": bool(graph.weights.min(initial=0) < 0)}
+        last = _distances(graph, found)[graph.indptr[1:][np.diff(graph.indptr) > 0] - 1]
+        return {**found, "scale": float(np.median(last[last > 0])) if (last > 0).any() else 1.0}
+    sample = graph.points.vectors[graph.points.rows[:512]].astype(np.float64)
+    if graph.metric == "cosine":
+        sample /= np.linalg.norm(sample, axis=1, keepdims=True)
+    sample -= np.median(sample, axis=0)
+    squares = np.einsum("ij,ij->i", sample, sample)
+    apart = squares[:, None] + squares[:128] - 2 * sample @ sample[:128].T
+    raw = float(np.sqrt(max(np.quantile(apart, 0.8), 0))) or 1.0
+    return {"scale": 2**0.5 if graph.metric == "cosine" else raw, "raw_scale": raw}
+
+
+def _distances(graph: Graph, state: dict[str, Any]) -> np.ndarray:
+    """Affinities are read as a Gaussian kernel or, if some are negative, as cosines; the two agree near 1."""
+    if graph.metric != "affinity":
+        return graph.distances()
+    share = np.minimum(graph.weights / np.float32(state["top"]), 1)
+    return np.sqrt(1 - share if state["signed"] else -np.log(np.maximum(share, 1e-30)))
+
+
+def tabulate(graph: Graph, state: dict[str, Any]) -> Lists:
+    n = graph.n_nodes
+    order = _nearby_order(graph.indptr, graph.indices)
+    number = np.empty(n, np.int32)
+    number[order] = np.arange(n)
+    near, far, raw = np.empty((n, K), np.int32), np.empty((n, K), np.float32), np.zeros((n, K), np.float16)
+    distances = None if graph.metric == "cosine" else _distances(graph, state)
+
+    def logs(values: np.ndarray, scale: float) -> np.ndarray:
+        return np.log(np.clip(values / np.float32(scale), 1e-5, 1e3))
+
+    def block(a: int, b: int) -> None:
+        start, stop = graph.indptr[order[a:b], None], graph.indptr[order[a:b] + 1, None]
+        arcs = start + np.arange(K)
+        listed = arcs < stop
+        arcs = np.minimum(arcs, stop - 1)
+        near[a:b] = np.where(listed, number[graph.indices[arcs]], np.arange(a, b, dtype=np.int32)[:, None])
+        if distances is not None:
+            far[a:b] = logs(distances[arcs], state["scale"])
+        else:
+            far[a:b] = logs(np.sqrt(2 - 2 * graph.weights[arcs]), state["scale"])
+            raw[a:b] = np.clip(
+                logs(np.sqrt(2 - 2 * graph.values[arcs]), state["raw_scale"]) - far[a:b], -1, 1
+            )
+
+    map_blocks(block, n, 1 << 11)
+    return Lists(
+        order, near, far, raw, None if graph.points is None else graph.points.subset(order), state["scale"]
+    )
+
+
+def describe(lists: Lists) -> np.ndarray:
+    """Per node: the profile of its distances, then features of its place among its neighbours."""
+    near, far = lists.near, lists.far
+    profile = far[:, PROFILE]
+    listed_by, listed_early = np.log1p(_listed_by(near))
+    local = np.column_stack([profile[:, 1], profile[:, 5], profile[:, 5] - profile[:, 2]])
+    around = neighbour_mean(near, local)
+    wider = neighbour_mean(near, around)
+
+    def block(a: int, b: int) -> np.ndarray:
+        steps = np.diff(far[a:b, 1:], axis=1) * np.sqrt(np.arange(2, K, dtype=np.float32))
+        return np.column_stack(
+            [
+                profile[a:b],
+                np.log(wider[a:b, 2] + np.float32(0.005)),
+                squash(local[a:b, :2] - around[a:b, :2], 0.2),
+                squash(wider[a:b, 1] - wider[a:b, 0], 0.3),
+                listed_by[a:b],
+                listed_early[a:b],
+                squash(steps.max(1), 0.3),
+                np.log1p(steps.argmax(1), dtype=np.float32),
+                lists.raw[a:b, ::4].mean(1, np.float32),
+            ]
+        )
+
+    return np.concatenate(map_blocks(block, len(lists), 1 << 12))
+
+
+def squash(values: np.ndarray, half: float) -> np.ndarray:
+    """Values between -1 and 1, reaching a half at `half`."""
+    return values / (np.abs(values) + np.float32(half))
+
+
+def neighbour_mean(near: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean of `values` (n, c) over every other neighbour of each node."""
+    values = np.ascontiguousarray(values, np.float32)
+    out = np.zeros_like(values)
+    map_blocks(lambda a, b: _neighbour_mean(near[a:b], values, out[a:b]), len(near), 1 << 13)
+    return out
+
+
+@kernel
+def _neighbour_mean(near: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(near)):
+        for c in range(values.shape[1]):
+            total = np.float32(0)
+            for r in range(1, K, 2):
+                total += values[near[i, r], c]
+            out[i, c] = total / (K // 2)
+
+
+@kernel
+def _listed_by(near: np.ndarray) -> np.ndarray:
+    counts = np.zeros((2, len(near)), np.float32)
+    for i in range(len(near)):
+        for r in range(K):
+            counts[0, near[i, r]] += 1
+        for r in range(6):
+            counts[1, near[i, r]] += 1
+    return counts
+
+
+@kernel
+def _nearby_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Nodes grouped by the lowest node that a few steps to close neighbours reach."""
+    n = len(indptr) - 1
+    group = np.arange(n).astype(np.int32)
+    for _ in range(3):
+        for i in range(n):
+            for arc in range(indptr[i], min(indptr[i] + 4, indptr[i + 1])):
+                group[i] = min(group[i], group[indices[arc]])
+    free = np.zeros(n + 1, np.int64)
+    for i in range(n):
+        free[group[i] + 1] += 1
+    for i in range(n):
+        free[i + 1] += free[i]
+    order = np.empty(n, np.int64)
+    for i in range(n):
+        order[free[group[i]]] = i
+        free[group[i]] += 1
+    return order

@@ -1,0 +1,123 @@
+"""The last word on each node: whether it belongs in its cluster, a rival one or neither."""
+
+import numpy as np
+
+from graphclust.parallel import kernel, map_blocks
+
+from .clusters import COUNT, MASS, Links, Shapes, compact, gaps
+from .lists import K, Lists, squash
+from .network import Network, sigmoid
+from .pairs import TINY, Pairs
+
+
+class Options:
+    """For each node, its own cluster without it and the other one that its arcs favour."""
+
+    def __init__(
+        self,
+        lists: Lists,
+        chance: np.ndarray,
+        nodes: np.ndarray,
+        labels: np.ndarray,
+        shapes: Shapes,
+        links: Links,
+    ) -> None:
+        self.lists, self.chance, self.nodes, self.labels = lists, chance, nodes, labels
+        self.shapes, self.links, self.pairs = shapes, links, Pairs(shapes, links, 1)
+
+    def rows(self, a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
+        """The clusters (2, b - a), with -1 where there is none, and a row of features for each."""
+        lists, shapes, pairs, nodes = self.lists, self.shapes, self.pairs, self.nodes[a:b]
+        clusters, sums = _options(lists.near, self.chance, self.labels, a, b)
+        sizes = shapes.sizes[clusters] - np.float32([[1], [0]])
+        clusters[sizes == 0] = -1
+        sizes, real = np.maximum(sizes, 1), (clusters >= 0).astype(np.float32)
+        across = cosine = np.zeros_like(sizes)
+        if lists.points is not None:
+            points = lists.points[a:b] * np.float32(1 / lists.scale)
+            apart = gaps(points, np.tile(np.arange(b - a), 2), shapes.means, clusters.ravel()).reshape(2, -1)
+            across = np.log((apart + shapes.spreads[clusters]) * (shapes.sizes[clusters] / sizes) + TINY)
+            own, theirs = np.einsum("ij,ij->i", points, points), pairs.lengths[clusters]
+            dot = (own + theirs - apart) / 2
+            whole = sizes[0] + 1
+            theirs[0] = np.maximum(whole**2 * theirs[0] - 2 * whole * dot[0] + own, 0)
+            dot[0] = whole * dot[0] - own
+            cosine = np.clip(dot / (np.sqrt(own * theirs) + TINY), -1, 1)
+        count, mass, best, close = sums
+        geometry = [
+            squash(across - pairs.width[clusters], 0.4),
+            squash(across - 2 * nodes[:, 2], 0.4),
+            cosine,
+        ]
+        inside = self.links.inside[clusters]
+        facts = real * np.array(
+            [
+                real,
+                np.log(sizes),
+                count / np.minimum(sizes, K),
+                mass / np.minimum(sizes, K),
+                mass / (self.chance[a:b].sum(1) + TINY),
+                mass / (count + TINY),
+                best,
+                close,
+                inside[..., MASS] / (inside[..., COUNT] + TINY),
+                squash(nodes[:, 1] - self.links.means[clusters, 1], 0.2),
+                *(column * pairs.has_vectors for column in geometry),
+                squash(across - across[::-1], 0.2) * real[::-1],
+            ],
+            np.float32,
+        )
+        shared = np.column_stack([squash(nodes[:, 2:3] - nodes[:, :2], 0.3), nodes[:, 3:]])
+        rows = [
+            np.hstack([facts[:, side].T, facts[:, 1 - side].T, shared, pairs.traits[clusters[side]], flags])
+            for side in (0, 1)
+            for flags in [np.tile(np.float32([side, pairs.has_vectors, *pairs.whole]), (b - a, 1))]
+        ]
+        return clusters, np.vstack(rows)
+
+
+def settle(options: Options, network: Network, bar: float) -> tuple[np.ndarray, np.ndarray]:
+    """Final labels and confidences. A node leaves its cluster only for a clearly better choice."""
+    n = len(options.labels)
+    labels, confidence = np.empty(n, np.int32), np.empty(n, np.float32)
+    sizes = options.shapes.sizes
+
+    def block(a: int, b: int) -> None:
+        clusters, rows = options.rows(a, b)
+        stay, go = np.where(clusters >= 0, network(rows).reshape(2, -1), -30)
+        room = sizes[clusters[1]] >= np.minimum(sizes[options.labels[a:b]] + 1, 3)  # so that no two swap
+        moves = room & (go > np.maximum(stay + 0.2, bar - 0.3))
+        alone = ~moves & ((stay < bar - 0.8) | (clusters[0] < 0))
+        labels[a:b] = np.where(alone, len(sizes) + np.arange(a, b), np.where(moves, clusters[1], clusters[0]))
+        confidence[a:b] = sigmoid(np.where(alone, 1 - np.maximum(stay, go), np.where(moves, go, stay)))
+
+    map_blocks(block, n, 1 << 11)
+    return compact(labels), confidence
+
+
+@kernel
+def _options(
+    near: np.ndarray, chance: np.ndarray, labels: np.ndarray, start: int, stop: int
+) -> tuple[np.ndarray, np.ndarray]:
+    clusters, sums = np.full((2, stop - start), -1, np.int32), np.zeros((4, 2, stop - start), np.float32)
+    theirs = np.empty(K, np.int32)
+    for i in range(start, stop):
+        at, most = i - start, np.float32(-1)
+        clusters[0, at] = labels[i]
+        for r in range(K):
+            theirs[r] = labels[near[i, r]] if near[i, r] != i else -1
+        for r in range(K):
+            if theirs[r] != labels[i] and theirs[r] >= 0:
+                mass = np.float32(0)
+                for t in range(K):
+                    mass += chance[i, t] * (theirs[t] == theirs[r])
+                if mass > most:
+                    most, clusters[1, at] = mass, theirs[r]
+        for r in range(K):
+            side = 0 if theirs[r] == labels[i] else 1
+            if theirs[r] == clusters[side, at]:
+                sums[0, side, at] += 1
+                sums[1, side, at] += chance[i, r]
+                sums[2, side, at] = max(sums[2, side, at], chance[i, r])
+                sums[3, side, at] += 1 / (r + 2)
+    return clusters, sums

@@ -1,0 +1,57 @@
+"""The small networks that `auto` scores with, and their file."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
+
+from graphclust import InputError
+
+SHIPPED = Path(__file__).with_name("weights.safetensors")
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A perceptron from rows of features to one logit each."""
+
+    layers: tuple[np.ndarray, ...]  # each (inputs + 1, outputs), with the bias as its last row
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        for layer in self.layers[:-1]:
+            rows = rows @ layer[:-1]
+            rows += layer[-1]
+            np.maximum(rows, 0, out=rows)
+        return rows @ self.layers[-1][:-1, 0] + self.layers[-1][-1, 0]
+
+
+Model = dict[str, Network]  # "first" and "second" score arcs, "pair" merges, "member" an item in a cluster
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def load(path: Path = SHIPPED) -> Model:
+    try:
+        found, shipped = load_file(path), load_file(SHIPPED)
+    except (OSError, SafetensorError) as error:
+        raise InputError(f"cannot read the weights in {path}: {error}") from error
+    if {key: layer.shape for key, layer in found.items()} != {key: a.shape for key, a in shipped.items()}:
+        raise InputError(f"{path} does not hold weights for this version of auto; train them again")
+    layers: dict[str, list[np.ndarray]] = {}
+    for key, layer in sorted(found.items()):
+        layers.setdefault(key.partition(".")[0], []).append(layer)
+    return {name: Network(tuple(found)) for name, found in layers.items()}
+
+
+def save(model: Model, path: Path) -> None:
+    save_file(
+        {f"{name}.{i}": layer for name, net in model.items() for i, layer in enumerate(net.layers)}, path
+    )
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)

@@ -1,0 +1,154 @@
+"""The pairs of clusters that might be one, and the features that a merge is judged on."""
+
+import numpy as np
+
+from .clusters import BEST, CLOSE, COUNT, FAR, MASS, PARTNERS, Links, Shapes, gaps
+from .lists import K, squash
+
+TRIED = 4  # partners of each cluster that are judged
+SHARED = 12  # the last features of a row, which describe all the data
+TINY = np.float32(1e-9)
+
+
+class Pairs:
+    """`small[i]` and `large[i]` are a candidate pair; `rows(a, b)` gives features for a range of them."""
+
+    def __init__(self, shapes: Shapes, links: Links, floor: float) -> None:
+        """Pairs with no arc of a chance above `floor` are left out."""
+        self.shapes, self.links = shapes, links
+        sizes, partners = shapes.sizes, links.partners[:, :TRIED]
+        count, own = len(sizes), np.arange(len(sizes), dtype=np.int32)[:, None]
+        self.has_vectors = np.float32(shapes.means.shape[1] > 0)
+        listed = partners >= 0
+        partners = np.where(listed, partners, own)
+        apart = gaps(shapes.means, np.repeat(own, TRIED), shapes.means, partners.ravel()).reshape(
+            count, TRIED
+        )
+        self.lengths = np.einsum("ij,ij->i", shapes.means, shapes.means)
+        self.across = np.where(
+            listed, np.log(apart + shapes.spreads[:, None] + shapes.spreads[partners] + TINY), 1
+        )
+        self.cosines = np.where(listed, self._cosine(own, partners, apart), 0)
+        self.traits = self._traits(partners)
+
+        tried = listed & (links.to_partner[:, :TRIED, BEST] > floor)
+        a, place = np.nonzero(tried)
+        b = partners[a, place]
+        ahead = (sizes[a] < sizes[b]) | ((sizes[a] == sizes[b]) & (a < b))
+        once = ahead | ~((partners[b] == a[:, None]) & tried[b]).any(1)
+        self.small, self.large = np.where(ahead, a, b)[once], np.where(ahead, b, a)[once]
+        self.apart = apart[a, place][once]
+
+    def __len__(self) -> int:
+        return len(self.small)
+
+    def _cosine(self, a: np.ndarray, b: np.ndarray, apart: np.ndarray) -> np.ndarray:
+        return (self.lengths[a] + self.lengths[b] - apart) / (
+            2 * np.sqrt(self.lengths[a] * self.lengths[b]) + TINY
+        )
+
+    def _traits(self, partners: np.ndarray) -> np.ndarray:
+        """Per cluster: its own shape, and that of the clusters around it, which shows what is usual here."""
+        sizes, inside, outside, means = (
+            self.shapes.sizes,
+            self.links.inside,
+            self.links.outside,
+            self.links.means,
+        )
+        several = (sizes > 1).astype(np.float32)
+        self.variance = self.shapes.spreads * sizes / np.maximum(sizes - 1, 1)
+        self.width = np.where(sizes > 1, np.log(2 * self.variance + TINY), 2 * means[:, 0]) * self.has_vectors
+        self.inner = np.where(inside[:, COUNT] > 0, inside[:, FAR] / (inside[:, COUNT] + TINY), means[:, 0])
+        leak = outside[:, MASS] / (inside[:, MASS] + outside[:, MASS] + np.float32(0.1))
+        margin = squash(self.across.min(1) - self.width, 0.5) * self.has_vectors
+        local = np.column_stack(
+            [np.log(sizes), np.sqrt(leak), squash(self.width, 1), margin, self.cosines.max(1)]
+        )
+        weight = np.sqrt(sizes)[:, None]
+        around = np.hstack([local * weight, weight])
+        context = []
+        for hop in range(3):
+            around = sum(around[partners[:, place]] for place in range(TRIED))
+            if hop != 1:
+                context.append(around[:, :-1] / around[:, -1:])
+        share = sizes / sizes.sum()
+        usual = share @ local
+        varying = np.sqrt(share @ (local - usual) ** 2)
+        slopes = squash(means[:, 2:3] - means[:, :2], 0.2)
+        self.whole = np.hstack([usual, varying[:3], share @ slopes, share @ means[:, 7:9]])
+        own = [
+            several,
+            inside[:, COUNT] / (sizes * np.clip(sizes - 1, 1, K)),
+            inside[:, MASS] / (inside[:, COUNT] + TINY),
+            outside[:, MASS] / (outside[:, COUNT] + TINY),
+            np.sqrt(outside[:, CLOSE] / sizes),
+            np.log(outside[:, MASS] / sizes + np.float32(0.01)) / 2,
+            np.sqrt(self.lengths).clip(0, 2),
+            squash(means[:, 2] - self.inner, 0.3),
+            squash(means[:, 2] - means[:, 0], 0.3),
+            squash(means[:, 2] - means[:, 1], 0.2),
+            squash(self.width - 2 * self.inner, 0.7) * self.has_vectors,
+        ]
+        return np.column_stack([local, *own, means[:, 3:], *context]).astype(np.float32, copy=False)
+
+    def _side(self, a: np.ndarray, b: np.ndarray, across: np.ndarray, cosine: np.ndarray) -> list[np.ndarray]:
+        """What a's arcs say of b, beside a's other partners."""
+        links, sizes = self.links, self.shapes.sizes
+        match = links.partners[a] == b[:, None]
+        listed = match.any(1)
+        place = match.argmax(1)
+        sums = links.to_partner[a, place] * listed[:, None]
+        mass, count, outside = sums[:, MASS], sums[:, COUNT], links.outside[a]
+        rival = (listed & (place == 0)).astype(np.int64)
+        far = sums[:, FAR] / (count + TINY)
+        others = ~match[:, :TRIED]
+        geometry = [
+            squash(across - self.width[a], 0.5),
+            squash(across - np.where(others, self.across[a], 1).min(1), 0.2),
+            cosine - np.where(others, self.cosines[a], 0).max(1),
+            squash(across - 2 * links.means[a, 2], 0.5),
+        ]
+        return [
+            np.log1p(np.where(listed, place, PARTNERS), dtype=np.float32),
+            np.sqrt(count / (sizes[a] * np.minimum(sizes[b], K))),
+            np.sqrt(mass / (sizes[a] * np.minimum(sizes[b], K))),
+            np.log(mass / (links.inside[a, MASS] + outside[:, MASS] + TINY) + np.float32(1e-3)) / 2,
+            mass / (outside[:, MASS] + TINY),
+            count / (outside[:, COUNT] + TINY),
+            mass / (count + TINY),
+            mass / (mass + links.to_partner[a, rival, MASS] + TINY),
+            sums[:, BEST],
+            np.sqrt(sums[:, CLOSE] / sizes[a]),
+            squash(far - self.inner[a], 0.3) * listed,
+            squash(far - links.means[a, 2], 0.2) * listed,
+            *(column * self.has_vectors for column in geometry),
+        ]
+
+    def rows(self, start: int, stop: int) -> np.ndarray:
+        a, b, apart = self.small[start:stop], self.large[start:stop], self.apart[start:stop]
+        sizes, spreads = self.shapes.sizes, self.shapes.spreads
+        total = sizes[a] + sizes[b]
+        square = apart + spreads[a] + spreads[b] + TINY
+        across, cosine = np.log(square), self._cosine(a, b, apart)
+        pooled = (sizes[a] * spreads[a] + sizes[b] * spreads[b] + square / 8) / np.maximum(total - 1.75, 0.25)
+        excess = apart / pooled - 1 / sizes[a] - 1 / sizes[b]
+        geometry = [
+            cosine,
+            squash(across, 1),
+            np.sqrt(apart / square),
+            squash(excess, 0.3),
+            np.ones_like(cosine),
+        ]
+        columns = [
+            *(column * self.has_vectors for column in geometry),
+            *self._side(a, b, across, cosine),
+            *self._side(b, a, across, cosine),
+        ]
+        return np.hstack(
+            [
+                np.array(columns, np.float32).T,
+                self.traits[a],
+                self.traits[b],
+                np.tile(self.whole, (len(a), 1)),
+            ]
+        )
