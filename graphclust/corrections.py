@@ -8,7 +8,8 @@ import polars as pl
 from .clusterers import renumber
 from .clustering import Clustering
 from .graph import Graph
-from .splitting import Marks, components, split
+from .kernels import components
+from .splitting import Marks, split
 
 
 def _no_pairs() -> np.ndarray:
@@ -60,7 +61,9 @@ def tag_pairs(tags: pl.Series | None) -> np.ndarray:
 
 def join(labels: np.ndarray, same: np.ndarray) -> np.ndarray:
     """The labels, after merging the clusters of each pair of rows."""
-    return components(labels.max(initial=-1) + 1, labels[same[:, 0]], labels[same[:, 1]])[labels]
+    if not len(same):
+        return labels.astype(np.int64)
+    return components(labels.max() + 1, labels[same[:, 0]], labels[same[:, 1]])[labels].astype(np.int64)
 
 
 def enforce(labels: np.ndarray, constraints: Constraints, graph: Graph, rows: np.ndarray) -> np.ndarray:

@@ -48,14 +48,20 @@ def prepare(items: Items, search: Search, methods: Iterable[Method] = (), center
         else:
             graph = neighbors.from_matrix(items.matrix, items.kind, search.k)  # type: ignore[arg-type]
         return Prepared(items, Nodes.identity(len(items)), graph, search)
-    nodes = Nodes.of_vectors(items.vectors, drop_zeros=search.metric != "euclidean")
+    suited = neighbors.choose_metric(items.vectors)
+    notes = []
+    if suited == "euclidean" and search.metric is None:
+        notes.append("the metric is euclidean, since length matters in so few dimensions; see --metric")
+    elif suited == "euclidean" and search.metric == "cosine":
+        notes.append("cosine ignores length, which matters in so few dimensions; try --metric euclidean")
+    search = replace(search, metric=search.metric or suited)
+    nodes = Nodes.of_vectors(items.vectors, drop_zeros=search.metric == "cosine")
     space = neighbors.fit_space(items.vectors, nodes.first, search.metric, center)
-    search = replace(search, metric=space.metric)
     zeros = int((nodes.of_item < 0).sum())
     copies = len(items) - zeros - len(nodes.first)
-    notes = [f"{zeros} zero vectors have no cosine; each is a cluster of one"] if zeros else []
+    notes += [f"{zeros} zero vectors have no cosine; each is a cluster of one"] if zeros else []
     notes += [f"{copies} exact copies share their originals' clusters"] if copies else []
-    graph = neighbors.build(Points(items.vectors, nodes.first, space), search)
+    graph = neighbors.build(Points(items.vectors, nodes.first, space), search, items.shards)
     return Prepared(items, nodes, graph, search, tuple(notes))
 
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from .graph import Graph
+from .kernels import components, root
 from .parallel import kernel
 
 CLOSE = 0.8  # a merge waits while either side has a partner this much better
 NO_BOUNDARY = 0.6  # two parts are one if they share this much of the weight that a random cut would
 FEW_MARKED = 0.25  # ... and at most this share of the smaller one is marked
+LOOSE = 0.4  # of its part's mean weight: below this a node is a loose member
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # two ends and a weight
 
@@ -30,14 +32,6 @@ class Marks:
         place = labels[self.items].astype(np.int64) * (self.keys.max(initial=0) + 1) + self.keys
         _, first, inverse = np.unique(place, return_index=True, return_inverse=True)
         return np.bincount(inverse, self.values != self.values[first][inverse])[inverse] > 0
-
-
-def components(n: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """For each of n nodes, the lowest node that these edges connect it to."""
-    parent = np.arange(n)
-    if len(sources):
-        _connect(parent, sources.astype(np.int64), targets.astype(np.int64))
-    return parent
 
 
 def sharpened(graph: Graph) -> np.ndarray:
@@ -67,7 +61,7 @@ def split(graph: Graph, groups: np.ndarray, bonds: np.ndarray, marks: Marks) -> 
 
 
 def _agglomerate(parts: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
-    a, b, weight = _between(parts, links)
+    a, b, weight = between(parts, links)
     while (weight > 0).any():
         sizes = np.bincount(parts)
         score = weight / sizes[a] / sizes[b]
@@ -79,7 +73,7 @@ def _agglomerate(parts: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
         merged, refused = _merged(parts, a[ripe], b[ripe], marks)
         weight[ripe[refused]] = -np.inf  # and so for every later union of the two
         parts = merged[parts]
-        a, b, weight = _between(merged, (a, b, weight))
+        a, b, weight = between(merged, (a, b, weight))
     return parts
 
 
@@ -89,19 +83,26 @@ def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks) -> n
     strength = np.bincount(np.concatenate([sources, targets]), np.tile(weights, 2), len(parts))
     marked = np.bincount(marks.items, minlength=len(parts)) > 0
     sizes, volume, held = np.bincount(parts), np.bincount(parts, strength), np.bincount(parts, marked)
-    a, b, cut = _between(parts, links)
+    a, b, cut = between(parts, links)
     smaller = np.where(sizes[a] < sizes[b], a, b)
     few = held[smaller] <= np.maximum(FEW_MARKED * sizes[smaller], 1)
-    one = few & (cut >= NO_BOUNDARY * volume[a] * volume[b] / (volume[a] + volume[b]))
+    firmest = np.zeros(len(sizes))
+    np.maximum.at(firmest, parts[marked], strength[marked])
+    loose = (held > 0) & (firmest < LOOSE * volume / sizes)
+    # Lists reach across less of a large cluster, and a loose member says little about the rest of its part.
+    needed = (
+        NO_BOUNDARY * np.sqrt(np.minimum(64 / (sizes[a] + sizes[b]), 1)) / (1 + 3 * (loose[a] | loose[b]))
+    )
+    one = few & (cut >= needed * volume[a] * volume[b] / (volume[a] + volume[b]))
     whole = components(len(sizes), a[one], b[one])[parts]
     order = np.lexsort((-strength, marked, whole))
     _, first, inverse = np.unique(whole[order], return_index=True, return_inverse=True)
     return _merged(bonds, bonds[order[first]][inverse], bonds[order], marks)[0][bonds]
 
 
-def _between(parts: np.ndarray, links: Links) -> Links:
+def between(parts: np.ndarray, links: Links) -> Links:
     """The links summed for each pair of different parts."""
-    a, b = parts[links[0]], parts[links[1]]
+    a, b = parts[links[0]].astype(np.int64), parts[links[1]]
     apart = a != b
     pairs, inverse = np.unique((np.minimum(a, b) << 32 | np.maximum(a, b))[apart], return_inverse=True)
     return pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(inverse, links[2][apart]).astype(np.float64)
@@ -119,23 +120,6 @@ def _merged(parts: np.ndarray, a: np.ndarray, b: np.ndarray, marks: Marks) -> tu
     following = np.full(len(marks.keys), -1, np.int64)
     _merge(parent, a, b, parts[marks.items], marks.keys, marks.values, held, following, seen, refused)
     return _dense(parent), refused
-
-
-@kernel
-def _root(parent: np.ndarray, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
-
-
-@kernel
-def _connect(parent: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> None:
-    for edge in range(len(sources)):
-        a, b = _root(parent, sources[edge]), _root(parent, targets[edge])
-        parent[max(a, b)] = min(a, b)
-    for node in range(len(parent)):
-        parent[node] = parent[parent[node]]
 
 
 @kernel
@@ -161,7 +145,7 @@ def _merge(
         if held[part, 1] < 0:
             held[part, 1] = mark
     for turn in range(len(left)):
-        a, b = _root(parent, left[turn]), _root(parent, right[turn])
+        a, b = root(parent, left[turn]), root(parent, right[turn])
         if a == b or (held[a, 2] > 0 and held[b, 2] > 0):
             continue
         if held[a, 0] >= 0 and held[b, 0] >= 0:
@@ -180,4 +164,4 @@ def _merge(
             held[a, 0], held[a, 1] = held[b, 0], held[b, 1]
         parent[b], held[a, 2] = a, 1
     for part in range(len(parent)):
-        parent[part] = _root(parent, part)
+        parent[part] = root(parent, part)

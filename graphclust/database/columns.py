@@ -67,7 +67,7 @@ def cypher_type(dtype: pl.DataType) -> str:
     if isinstance(dtype, pl.List):
         return f"{cypher_type(dtype.inner)}[]"  # type: ignore[arg-type]
     if isinstance(dtype, pl.Struct):
-        return f"STRUCT({', '.join(f'{name} {cypher_type(kind)}' for name, kind in dtype)})"  # type: ignore[arg-type]
+        return f"STRUCT({', '.join(f'`{name}` {cypher_type(kind)}' for name, kind in dtype)})"  # type: ignore[arg-type]
     if isinstance(dtype, pl.Datetime):
         return "TIMESTAMP_TZ" if dtype.time_zone else "TIMESTAMP"
     return _TYPES[dtype.base_type()]

@@ -42,10 +42,10 @@ def name(state: State, cluster: int, text: str | None) -> State:
     if not members.any():
         raise InputError(f"the database has no cluster {cluster}")
     old, holder = state.names.get(cluster), _holders(state).get(text, cluster)
-    anchor = pl.col("anchor")
+    anchor, inside = pl.col("anchor"), pl.Series(members)
     items = state.items.with_columns(
-        anchor=pl.when(members).then(pl.lit(text, pl.String)).when(anchor.ne_missing(old)).then(anchor),
-        tagged=pl.col("tagged") & pl.Series(~members | (text is not None)),
+        anchor=pl.when(inside).then(pl.lit(text, pl.String)).when(anchor.ne_missing(old)).then(anchor),
+        tagged=pl.col("tagged") & (~inside | (text is not None)),
     )
     names = {key: value for key, value in (state.names | {cluster: text}).items() if value is not None}
     new = replace(state, items=items, names=dict(sorted(names.items())))
@@ -115,8 +115,8 @@ def check(state: State) -> None:
     if len(broken):
         a, b = different[broken[-1]]
         raise InputError(
-            f"these corrections contradict each other: different {state.ids[int(a)]} {state.ids[int(b)]}, but "
-            f"{_chain(state, same, a, b)}; withdraw one of them first (see corrections list)"
+            f"these corrections contradict each other: different {state.ids[int(a)]} {state.ids[int(b)]}, "
+            f"but {_chain(state, same, a, b)}; withdraw one of them first (see corrections list)"
         )
     names = binding_names(state, rows)
     named = names.is_not_null().arg_true().to_numpy()
@@ -127,8 +127,8 @@ def check(state: State) -> None:
         a, b = int(group[0]), int(group[(names.gather(group) != names[int(group[0])]).to_numpy()][0])
         raise InputError(
             f"this contradicts the names: item {state.ids[int(rows[a])]} is {names[a]!r} and item "
-            f"{state.ids[int(rows[b])]} is {names[b]!r}, but {_chain(state, same, rows[a], rows[b])}; give the "
-            "two clusters one name, or first part the item from its cluster with different"
+            f"{state.ids[int(rows[b])]} is {names[b]!r}, but {_chain(state, same, rows[a], rows[b])}; "
+            "give the two clusters one name, or first part the item from its cluster with different"
         )
 
 

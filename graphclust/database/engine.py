@@ -1,6 +1,7 @@
 """A LadybugDB file: reading tables, and writing them in one transaction."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,8 +22,9 @@ FEW = 256  # up to this many keys, a list beats a join
 
 
 def side_files(path: Path) -> list[Path]:
-    """LadybugDB's logs beside a file. They outlive a process only if it is killed."""
-    return [Path(f"{path}.{suffix}") for suffix in ("wal", "wal.checkpoint", "shadow", "tmp")]
+    """LadybugDB's logs and locks beside a file. They outlive a process only if it is killed."""
+    suffixes = "wal", "wal.checkpoint", "shadow", "tmp", "checkpoint.intent.lock", "checkpoint.apply.lock"
+    return [Path(f"{path}.{suffix}") for suffix in suffixes]
 
 
 class Engine:
@@ -43,8 +45,11 @@ class Engine:
     def recover(self) -> None:
         """Replay the log of a writer that was killed."""
         with self._guard("recover"):
-            self._connect(write=True)
+            self._connect(write=True).execute("CHECKPOINT")
         self.close()
+        for file in side_files(self.path):
+            if file.suffix in (".lock", ".tmp"):
+                file.unlink(missing_ok=True)
 
     def read(self, table: Table, names: Sequence[str]) -> pl.DataFrame:
         own = dict(zip(("from", "to"), _ends(table), strict=True)) if table.ends else {}
@@ -60,6 +65,8 @@ class Engine:
 
     def ask(self, query: str, parameters: dict[str, Any] | None = None) -> tuple[list[str], list[list]]:
         """The column names and rows of one statement, which LadybugDB lets change no table."""
+        if self._writable:  # patterns without labels misread rows that are still only in the log
+            self.close()
         with self._guard("query"):
             connection = self._connect()
             connection.execute("BEGIN TRANSACTION READ ONLY")
@@ -76,7 +83,8 @@ class Engine:
         ):
             for table in tables.values():
                 execute(table.definition())
-                _insert(execute, table, rows(table.name))
+                if len(frame := rows(table.name)):
+                    execute(f"COPY {table.name} FROM $rows", _given(frame.select(list(table.columns))))
                 advance(1)
         with self._guard("write"):
             self._connect(write=True).execute("CHECKPOINT")
@@ -99,6 +107,9 @@ class Engine:
 
     @contextmanager
     def _transaction(self, size: int) -> Iterator[Callable[..., Any]]:
+        needed = 3 * size + (1 << 23)
+        if shutil.disk_usage(self.path.parent).free < needed:  # LadybugDB aborts if it cannot write its log
+            raise DatabaseError(f"cannot write {self.path}: the disk has less than {needed >> 20} MB free")
         with self._guard("write"):
             connection = self._connect(write=True, more=size)
             connection.execute("BEGIN TRANSACTION")
@@ -131,6 +142,7 @@ class Engine:
                 max_db_size=1 << (4 * self._room).bit_length(),
                 max_num_threads=threads(),
                 auto_checkpoint=False,
+                throw_on_wal_replay_failure=False,  # a log cut off in mid-write counts up to its last commit
             )
             self._handles = ladybug.Connection(database), database
         return self._handles[0]
@@ -156,8 +168,16 @@ def _given(rows: pl.DataFrame) -> dict[str, Any]:
 
 
 def _insert(execute: Callable[..., Any], table: Table, rows: pl.DataFrame) -> None:
-    if len(rows):
-        execute(f"COPY {table.name} FROM $rows", _given(rows.select(list(table.columns))))
+    """Not by COPY, which bypasses the log: a kill before the next checkpoint would lose its rows."""
+    if not len(rows):
+        return
+    values = [f"`{name}`: c{i}" for i, name in enumerate(table.columns)]
+    if table.ends is None:
+        create = f"CREATE (:{table.name} {{{', '.join(values)}}})"
+    else:
+        a, b = (f"{end} {{{KEYS[end]}: c{i}}}" for i, end in enumerate(table.ends))
+        create = f"MATCH (a:{a}) MATCH (b:{b}) CREATE (a)-[:{table.name} {{{', '.join(values[2:])}}}]->(b)"
+    execute(f"LOAD FROM $rows {create}", _given(rows.select(list(table.columns))))
 
 
 def _change_nodes(

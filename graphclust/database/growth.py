@@ -277,7 +277,7 @@ def _differing(state: State, rows: np.ndarray, vectors: np.ndarray) -> np.ndarra
 
 
 def _repeats(nodes: Nodes, before: int) -> int:
-    """How many rows from `before` on have the vector of an earlier row. The last entry is for zero vectors."""
+    """How many rows from `before` on have the vector of a row before it, zero vectors included."""
     stored = np.append(nodes.first < before, (nodes.of_item[:before] < 0).any())
     return int(stored[nodes.of_item[before:]].sum())
 

@@ -51,21 +51,17 @@ def corrections(source: Any) -> list[tuple[str, str, str]]:
             [list(map(str, row)) for row in source], ["answer", "item", "other"], orient="row"
         )
     table, is_text = _whole(source, Reading(header=True if _is_text(source) else None))
-    names = [pick(table.columns, None, usual) for usual in (["answer", "kind"], ["item"], ["other"])]
-    if None in names:
-        raise InputError(
-            f"corrections need the columns answer, item and other; got {listed(table.columns, 12)}"
-        )
-    table = pl.DataFrame([columns.text(table[str(name)]) for name in names])
+    names = {key: pick(table.columns, None, [key]) for key in ("answer", "item", "other")}
+    if None in names.values():
+        raise InputError(f"corrections need the columns answer, item and other; got {listed(table.columns)}")
+    table = pl.DataFrame({key: columns.text(table[str(name)]) for key, name in names.items()})
+    table = table.select(**{key: from_cell(pl.col(key)) for key in names}) if is_text else table
     answered = []
-    for number, (answer, item, other) in enumerate(
-        (table.select(from_cell(pl.col(n)).alias(n) for n in table.columns) if is_text else table).rows(), 1
-    ):
+    for number, (answer, item, other) in enumerate(table.rows(), 1):
         if answer := (answer or "").strip().lower():
             if answer not in _ANSWERS or item is None or other is None:
-                raise InputError(
-                    f"row {number} needs two items, and same, different or nothing as its answer; got {answer!r}"
-                )
+                wanted = "two items, and the answer same, different or none at all"
+                raise InputError(f"row {number} needs {wanted}; got {listed([answer, item, other])}")
             answered.append((_ANSWERS[answer], item, other))
     return answered
 

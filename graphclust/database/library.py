@@ -104,7 +104,8 @@ class Database:
             result = pipeline.finish(recluster.prepared(state, search, [method]), method)
             new, notes = recluster.adopt(state, result, "cluster"), result.notes
         else:
-            settings = {"metric": metric, "k": k, "engine": search.engine, "seed": seed}
+            kept = state.run.search(metric=metric, k=k, engine=engine, seed=seed)
+            settings = {"metric": kept.metric, "k": kept.k, "engine": kept.engine, "seed": seed}
             run = state.run.followed_by("cluster", method.name, method.parameters, None, settings)
             new, notes = replace(state, runs=(*state.runs, run)), ()
         changes = self._commit(new, dry_run)
@@ -213,7 +214,7 @@ class Database:
         return self._commit(edits.withdraw(self._begin(dry_run), _flat(numbers)), dry_run)
 
     def apply(self, corrections: Any, *, dry_run: bool = False) -> Changes:
-        """Make many corrections, or none: a file or table as `review` gives, or (answer, item, other) rows."""
+        """Make all these corrections or none: a file or table like `review`'s, or (answer, item, other)s."""
         state = self._begin(dry_run)
         answers = inputs.corrections(corrections)
         pairs = state.rows(item for answer in answers for item in answer[1:]).reshape(-1, 2)
@@ -224,7 +225,7 @@ class Database:
         """Pairs of items to call `same` or `different`, the most useful first."""
         if not isinstance(limit, int | np.integer) or limit < 1:
             raise InputError(f"limit must be a whole number of at least 1; got {limit!r}")
-        return review.questions(self._state, limit)
+        return review.questions(self._filled(), limit)
 
     # The file
 

@@ -58,13 +58,13 @@ def surroundings(graph: Graph, core: np.ndarray, enough: int) -> np.ndarray:
     """A mask of the rows `core` and their neighbours, widened further until it has `enough` rows."""
     inside = np.zeros(graph.n_nodes, np.bool_)
     inside[core] = True
-    while len(core):
+    wanted = graph.n_nodes  # all of the first ring, and of later ones what is still missing
+    while len(core) and wanted > 0:
         reached = np.zeros_like(inside)
         reached[graph.indices[arcs_of(graph, core)]] = True
-        core = np.flatnonzero(reached & ~inside)
-        inside |= reached
-        if np.count_nonzero(inside) >= enough:
-            break
+        core = np.flatnonzero(reached & ~inside)[:wanted]
+        inside[core] = True
+        wanted = enough - int(np.count_nonzero(inside))
     return inside
 
 

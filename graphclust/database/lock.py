@@ -8,6 +8,9 @@ from typing import IO
 
 from ..errors import DatabaseError
 
+if sys.platform != "win32":
+    import fcntl
+
 
 class Lock:
     """A lock on a file beside the database. The system releases it if the process dies."""
@@ -39,8 +42,6 @@ class Lock:
 
 
 def _take(file: IO[bytes], shared: bool) -> bool:
-    import fcntl
-
     try:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:

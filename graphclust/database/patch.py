@@ -10,6 +10,7 @@ from .state import State, no_arcs
 from .tables import arc_rows, item_rows, schema_of, table
 
 Patch = dict[str, tuple[pl.DataFrame, pl.DataFrame]]
+LARGEST = 2_000_000  # rows of a patch
 
 
 def difference(old: State, new: State) -> Patch | None:
@@ -34,7 +35,7 @@ def difference(old: State, new: State) -> Patch | None:
             rows = before[gone], after[come]
         if len(rows[0]) or len(rows[1]):
             patch[name] = rows
-    return patch
+    return patch if sum(len(rows) for both in patch.values() for rows in both) <= LARGEST else None
 
 
 def _changed(before: pl.DataFrame, after: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from . import lists
 from .settle import overlaps
 from .state import State
 
-ENOUGH = 1_000  # stored nodes that the method sees at least
+ENOUGH = 3_000  # stored nodes that the method sees at least
 MARGIN = 1.1  # of a cluster's own extent: the farthest that a newcomer may be from its closest member
 STANDS_OUT = 0.8  # ... unless that member is this much closer than the last of the newcomer's neighbours
 

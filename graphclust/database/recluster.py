@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import clusterers, pipeline
 from ..clustering import Clustering, Partition
+from ..corrections import join
 from ..errors import InputError
 from ..graph import Graph
 from ..neighbors import Search
@@ -25,7 +26,8 @@ def prepared(state: State, search: Search, methods: Sequence[Method]) -> Prepare
     """The stored graph if it serves this search and these methods, else a new one."""
     stored = state.run.search()
     if search.k is None:
-        search = replace(search, k=max(stored.k or 0, pipeline.neighbors_needed(search, methods)))
+        asked = [getattr(method.clusterer, "neighbors", 0) or 0 for method in methods]
+        search = replace(search, k=max([stored.k or 0, *asked]))
     items, graph = state.bare_items(), state.graph
     if state.vectors is not None:
         search = replace(search, metric=search.metric or graph.metric)
@@ -57,6 +59,9 @@ def adopt(state: State, result: Clustering, command: str) -> State:
     if command != "cluster":  # a metric that nobody chose stays open to the data
         settings["metric"] = state.run.search().metric
     run = state.run.followed_by(command, result.method, result.parameters, result.state, settings)
+    if (state.labels < 0).all():  # the first run keeps its own numbers
+        labels = state.facts.next_cluster + result.labels
+        state = replace(state, labels=labels).noting(next_cluster=int(labels.max()) + 1)
     chosen = result.representatives
     state = replace(
         state,
@@ -91,9 +96,7 @@ def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarr
     first = state.nodes.first
     core = np.union1d(fresh, first[np.isin(state.found[first], state.found[arcs[0]])])
     rows, answer = _ask(state, method, core)
-    label = np.full(len(state), -1)
-    label[rows] = answer.labels
-    old = state.found[rows]
+    label, old = _per_row(state, rows, answer), state.found[rows]
     touched = state.found[arcs[0][label[arcs[0]] == label[arcs[1]]]]
     free = (old < 0) | np.isin(old, touched) | (answer.representatives is not None)
     names = state.found.max() + 1 + np.arange(answer.labels.max() + 1)
@@ -103,7 +106,31 @@ def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarr
     joins = (2 * counts > sizes[stays]) | ~np.isin(groups, answer.labels[free & (old >= 0)])
     groups, largest = np.unique(groups[joins], return_index=True)
     names[groups] = stays[joins][largest]
-    return _accept(state, rows, answer, free, names[answer.labels])
+    new = _accept(state, rows, answer, free, names[answer.labels])
+    return _settled(state, _bridged(new, method, fresh, rows, answer), rows[free])
+
+
+def _bridged(state: State, method: Method, fresh: np.ndarray, rows: np.ndarray, answer: Partition) -> State:
+    """Merge two clusters that a fresh node links, if the method puts most of each together."""
+    graph, found, first = state.graph, state.found, state.nodes.first
+    label = _per_row(state, rows, answer)
+    a, b = np.repeat(fresh, np.diff(graph.indptr)[fresh]), graph.indices[lists.arcs_of(graph, fresh)]
+    bridges = np.column_stack([a, b])[(label[a] == label[b]) & (found[a] != found[b])]
+    if not len(bridges):
+        return state
+    if len(rows) < len(first):  # the margin held only a part of the cluster at the far end
+        rows, answer = _ask(state, method, first[np.isin(found[first], found[bridges])])
+    clusters, groups, counts = overlaps(found[rows], answer.labels)
+    most = 2 * counts > np.bincount(found[first])[clusters]
+    home = -1 - np.arange(found.max() + 1)
+    home[clusters[most]] = groups[most]
+    return replace(state, found=join(found, bridges[np.equal(*home[found[bridges]].T)]))
+
+
+def _per_row(state: State, rows: np.ndarray, answer: Partition) -> np.ndarray:
+    label = np.full(len(state), -1)
+    label[rows] = answer.labels
+    return label
 
 
 def thin(state: State, method: Method, shrunk: np.ndarray) -> State:
@@ -116,7 +143,7 @@ def thin(state: State, method: Method, shrunk: np.ndarray) -> State:
     if answer.representatives is None:
         free = np.isin(state.found[rows], shrunk)
         parts = np.unique(state.found[rows] << 32 | parts, return_inverse=True)[1]
-    return _accept(state, rows, answer, free, state.found.max() + 1 + parts)
+    return _settled(state, _accept(state, rows, answer, free, state.found.max() + 1 + parts), rows[free])
 
 
 def spread(state: State) -> State:
@@ -149,8 +176,11 @@ def _accept(state: State, rows: np.ndarray, answer: Partition, free: np.ndarray,
         chosen[moved] = rows[answer.representatives[free]]
     if linked is not None and answer.linked is not None:
         linked = lists.spliced(linked, moved, lists.placed(answer.linked, rows, len(state), free))
-    new = spread(replace(state, found=found, confidence=confidence, representatives=chosen, linked=linked))
-    return settle(replace(new, found=_stable(state.found, new.found)), moved)
+    return spread(replace(state, found=found, confidence=confidence, representatives=chosen, linked=linked))
+
+
+def _settled(old: State, new: State, touched: np.ndarray) -> State:
+    return settle(replace(new, found=_stable(old.found, new.found)), touched)
 
 
 def _stable(old: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -42,7 +42,8 @@ class Run:
             if key not in changes and (not path.is_file() or _digest(path) != digest):
                 raise DatabaseError(
                     f"the {key} file {path} has changed or gone since the stored run used it (its hash "
-                    f"differs); put it back, or cluster the database again with -m {self.method} --set {key}=FILE"
+                    f"differs); put it back, or cluster the database again with "
+                    f"-m {self.method} --set {key}=FILE"
                 )
         seed = self.search().seed if seed is None else seed
         return registry.create(self.method, self.parameters | changes, seed)

@@ -172,7 +172,8 @@ class Store:
         size = int(state.items.estimated_size()) + 40 * arcs + getattr(state.vectors, "nbytes", 0)
         size += 0 if state.edges is None else 2 * int(state.edges.estimated_size())
         try:
-            _delete(self._draft, *side_files(self._draft), *side_files(self.path))
+            self._delete_draft()
+            _delete(*side_files(self.path))
             Engine(self._draft).create(tables.schema_of(state), rows, size)
             if self.path.exists():
                 shutil.copymode(self.path, self._draft)
@@ -184,11 +185,14 @@ class Store:
                     shutil.copy(self.path, saved)
             os.replace(self._draft, self.path)
         finally:
-            _delete(self._draft, *side_files(self._draft))
+            self._delete_draft()
+
+    def _delete_draft(self) -> None:
+        _delete(self._draft, *side_files(self._draft))
 
     def _forget(self, keep: str = "") -> None:
         """Delete what undoes any revision but `keep`, and the draft of a writer that was killed."""
-        _delete(self._draft, *side_files(self._draft))
+        self._delete_draft()
         if self._undo.is_dir():
             _delete(*(entry for entry in self._undo.glob("[0-9a-f]" * 32) if entry.name != keep))
             if not any(self._undo.iterdir()):
