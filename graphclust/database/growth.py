@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -40,7 +41,7 @@ def stored(state: State, result: Clustering) -> tuple[State, np.ndarray]:
 def matching(state: State, items: Items) -> np.ndarray:
     """The rows of `items`, which must be all that the database holds, and nothing else."""
     rows = state.find(items.ids)
-    same = items.kind == state.facts.kind and len(items) == len(state) and (rows >= 0).all()
+    same = items.kind == state.facts.kind and len(items) == len(state) and bool((rows >= 0).all())
     if same and items.vectors is not None and state.vectors is not None:
         same = items.vectors.shape == state.vectors.shape and not _differing(state, rows, items.vectors).any()
     elif same and items.edges is not None:
@@ -292,10 +293,11 @@ def _next_number(state: State, n: int) -> int:
 
 
 def _subset(items: Items, rows: np.ndarray) -> Items:
-    parts = {
-        name: getattr(items, name) for name in ("ids", "vectors", "sources", "names", "columns", "positions")
-    }
-    return replace(items, **{name: None if part is None else part[rows] for name, part in parts.items()})
+    def some(part: Any) -> Any:
+        return None if part is None else part[rows]
+
+    per_item = "ids", "vectors", "sources", "names", "columns", "positions"
+    return replace(items, **{name: some(getattr(items, name)) for name in per_item})
 
 
 def _reordered(result: Clustering, rows: np.ndarray) -> Clustering:

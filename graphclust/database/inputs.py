@@ -10,7 +10,7 @@ from .. import readers
 from ..errors import InputError
 from ..escapes import from_cell
 from ..items import Items, row_ids
-from ..readers import Reading, columns, coordinates, delimited, sources, tables
+from ..readers import Reading, cells, columns, coordinates, delimited, sources, tables
 from ..readers.options import NONE, listed, pick
 from .state import State
 
@@ -94,7 +94,7 @@ def _columns_only(state: State, source: Any, reading: Reading) -> Items | None:
     whole, is_text = _whole(source, reading)
     if is_text:
         kept = columns.id_column(whole, reading.id_column), reading.source_column, reading.name_column
-        whole = delimited.typed(whole, {*kept, "source", "name"})
+        whole = cells.typed(whole, {*kept, "source", "name"})
     return columns.attach(Items("vectors", row_ids(len(whole))), whole, reading)
 
 

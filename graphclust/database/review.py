@@ -130,7 +130,7 @@ def _borders(state: State, parts: np.ndarray, arcs: Links, keep: np.ndarray) -> 
 
 def _odds(signs: Signs, weights: dict[str, float]) -> np.ndarray:
     terms = [weights[name] * np.log(sign + 1e-9).clip(-8, 8) for name, sign in signs.items()]
-    return weights["constant"] + np.sum(terms, axis=0, dtype=np.float64)
+    return np.array(terms, np.float64).sum(0) + np.float64(weights["constant"])
 
 
 def _sides(labels: np.ndarray, ties: Links, hold: np.ndarray) -> np.ndarray:

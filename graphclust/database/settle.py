@@ -65,7 +65,9 @@ def inherit(old: np.ndarray, parts: np.ndarray) -> np.ndarray:
     ids = np.full(parts.max(initial=-1) + 1, -1)
     given, taken, _ = overlaps(old, parts)
     while len(given):
-        agreed = np.intersect1d(*(np.unique(side, return_index=True)[1] for side in (given, taken)))
+        agreed = np.intersect1d(
+            np.unique(given, return_index=True)[1], np.unique(taken, return_index=True)[1]
+        )
         ids[taken[agreed]] = given[agreed]
         free = (ids[taken] < 0) & ~np.isin(given, given[agreed])
         given, taken = given[free], taken[free]

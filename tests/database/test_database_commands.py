@@ -160,6 +160,15 @@ def test_columns_are_stored_queried_updated_and_exported(db, faces, path):
         assert db.result().items.columns.equals(table)
 
 
+def test_a_csv_of_columns_updates_without_vectors(run, faces, path):
+    np.save("x.npy", faces[0])
+    run("add", path, "x.npy")
+    Path("boxes.csv").write_text("id,x,y,w,h,path\n7,1.5,2.5,3.5,4.5,007.jpg\n")
+    run("update", path, "boxes.csv")
+    found = run("query", path, "MATCH (i:Item) WHERE i.w > 3 RETURN i.id, i.path, size(i.vector)")
+    assert csv(found).rows() == [("7", "007.jpg", "64")]
+
+
 def test_a_new_embedding_model_keeps_ids_names_and_corrections(library, faces, clusters):
     library.name(clusters(library)["0"], "Ada")
     library.same(12, 24)

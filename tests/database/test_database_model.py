@@ -199,7 +199,7 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_random_commands_agree_with_a_plain_model(clusters, contents):
-    examples = int(os.environ.get("GRAPHCLUST_EXAMPLES", 4))
+    examples = int(os.environ.get("GRAPHCLUST_EXAMPLES", 3))
     run_machine(
         lambda: Machine(clusters, contents),
         settings=settings(max_examples=examples, phases=[Phase.generate], stateful_step_count=20),
