@@ -91,7 +91,7 @@ def one_set(vectors: np.ndarray, classes: np.ndarray, seed: int) -> dict[str, Sc
         "both, untrained": DANet.load(replace(model, weights={})),
         "both, without the attention bias": DANet(attention_bias=False, **same).fit(*training),
     }
-    rows = {"original": original}
+    rows = {"original": originals[0][0], "original, centred": originals[1][0]}
     rows |= {name: at_best_threshold(other.transform(x), truth) for name, other in ablations.items()}
     both = rows["both"] = at_best_threshold(refined, truth)
     with tempfile.TemporaryDirectory() as folder:

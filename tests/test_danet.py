@@ -17,6 +17,7 @@ import graphclust
 from graphclust import InputError
 from graphclust.danet import DANet, Model
 from graphclust.danet.linking import best_threshold, cosine_graph
+from graphclust.danet.structure import Structure
 from graphclust.danet.training import Trainer
 from graphclust.metrics import quality
 from graphclust.neighbors import Search
@@ -338,3 +339,15 @@ def test_refined_vectors_gain_on_real_unseen_faces(shared_data):
     first = np.unique(truth, return_inverse=True)[1] % 2 == 0
     refined = DANet(epochs=2).fit(x[first], truth[first]).transform(x[~first])
     assert best_q(refined, truth[~first]) > best_q(x[~first], truth[~first]) + 10
+
+
+def test_strict_chains_stop_at_their_own_peak(people):
+    x, truth = people([50] * 12, d=16, noise=0.7)
+    loose, strict = (
+        DANet(epochs=0, clique_size=8, strict_chains=on).fit(x, truth).model for on in (False, True)
+    )
+    graph, crossing = graphclust.knn_graph(x, center=True), []
+    for model in (loose, strict):
+        denser = Structure.of(*model.inputs.read(graph), model.reach, 32).denser
+        crossing.append((truth[denser] != truth)[denser >= 0].sum())
+    assert crossing[1] < crossing[0]

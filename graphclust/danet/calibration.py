@@ -10,13 +10,13 @@ from ..neighbors import Search
 from .linking import best_threshold, cosine_graph
 from .network import Network
 from .settings import Settings
-from .structure import Reach, Structure, density, first_denser
+from .structure import Reach, Structure, density, first_denser, nearest_denser
 
 SAMPLE = 20_000  # items on which choices are compared, in whole identities
 CLIQUE_SIZES = (6, 10, 16, 24, 32)
 # Each bound is the similarity at which this share of the pairs is of one identity. A stranger in a
 # clique is averaged away; one on a chain brings all of its own chain along.
-CLIQUE_PURITY, CHAIN_PURITY = 0.1, 0.3
+CLIQUE_PURITY, CHAIN_PURITY, STRICT_PURITY = 0.1, 0.3, 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +61,7 @@ class Labelled:
         """The settings' own clique size and bounds; where they give none, those that suit the labels."""
         settings, graph = self.settings, self.graph
         same = self.truth[graph.indices] == self.truth[graph.sources()]
-        steps = first_denser(graph, density(graph, settings.neighbors))
-        chain_bound = settings.chain_bound
-        if chain_bound is None:
-            chain_bound = bound(graph.weights[steps], same[steps], CHAIN_PURITY)
+        chain_bound = self._chain_bound(same) if settings.chain_bound is None else settings.chain_bound
 
         def with_size(size: int) -> Reach:
             if settings.clique_bound is not None:
@@ -83,6 +80,20 @@ class Labelled:
                 if not max(scores.values()) - 1 < scores[reach] < 99.9:
                     break
         return next(reach for reach, score in scores.items() if score >= max(scores.values()) - 0.1)
+
+    def _chain_bound(self, same: np.ndarray) -> float:
+        """Loose where biased attention on the cliques' outputs can ignore strangers, and else strict.
+
+        The strict bound also counts the steps that leave the neighbour list, which are mostly wrong.
+        """
+        rho = density(self.graph, self.settings.neighbors)
+        if self.settings.gcn_layers and not self.settings.strict_chains:
+            steps = first_denser(self.graph, rho)
+            return bound(self.graph.weights[steps], same[steps], CHAIN_PURITY)
+        denser = nearest_denser(self.features, self.graph, rho, -1)
+        items = np.flatnonzero(denser >= 0)
+        similarities = np.einsum("ij,ij->i", self.features[items], self.features[denser[items]])
+        return bound(similarities, self.truth[items] == self.truth[denser[items]], STRICT_PURITY)
 
 
 def bound(similarities: np.ndarray, same: np.ndarray, purity: float) -> float:

@@ -79,7 +79,8 @@ class ChainNetwork(nn.Module):
         self.value = NearIdentity(dim, settings.rank)
         self.biased = settings.attention_bias
         if self.biased:
-            self.log_sharpness = nn.Parameter(torch.tensor(2.3))
+            # The clique network leaves an identity's vectors about ten times closer than it finds them.
+            self.log_sharpness = nn.Parameter(torch.tensor(2.3 if settings.gcn_layers else 0.0))
             self.step_cost = nn.Parameter(torch.tensor(0.0))
 
     def forward(self, phi: Tensor, chains: Tensor, edges: type[Edges]) -> Tensor:

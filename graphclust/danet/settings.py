@@ -39,6 +39,7 @@ class Settings:
     rank: int | None = 32  # of what is learned on top of the identity in W and the values; None: full
     hidden: int = 32  # width of the LSTM and the keys
     attention_bias: bool = True  # favour chain items that are close to the item itself
+    strict_chains: bool = False  # a chain bound that keeps other identities out; always, without the GCN
     optimizer: str = "adam"
     learning_rate: float = 0.001
     epochs: int = 12
@@ -88,6 +89,7 @@ PRESETS = {
         rank=None,
         hidden=256,
         attention_bias=False,
+        strict_chains=True,
         optimizer="sgd",
         learning_rate=0.01,
         epoch_size=None,
