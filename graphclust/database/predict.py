@@ -24,8 +24,8 @@ def predict(state: State, vectors: np.ndarray, method: Method) -> tuple[np.ndarr
     space, search = state.graph.space, replace(state.run.search(), engine="auto")
     around = _closest(state, Points.of(vectors, space), search.k or 1)
     known = np.flatnonzero(lists.surroundings(state.graph, around, ENOUGH))
-    if len(state.nodes.first) <= ENOUGH:
-        known = state.nodes.first
+    if len(known) < ENOUGH:  # any prefix of the nodes is a fair sample of everyone else
+        known = np.union1d(known, state.nodes.first[:ENOUGH])
     together = np.concatenate([state.vectors[known], vectors])
     nodes = Nodes.of_vectors(together, drop_zeros=space.metric == "cosine")
     if not len(known):

@@ -20,6 +20,7 @@ from .state import State
 
 ENOUGH = 20_000  # nodes that a method sees at least, where the database has them
 MOST = 0.7  # a region with more than this share of the nodes becomes the whole graph
+TELLING = 0.1  # of a cluster's size: the items that must come or go before a region's run may split it
 
 
 def prepared(state: State, search: Search, methods: Sequence[Method]) -> Prepared:
@@ -97,7 +98,8 @@ def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarr
     core = np.union1d(fresh, first[np.isin(state.found[first], state.found[arcs[0]])])
     rows, answer = _ask(state, method, core)
     label, old = _per_row(state, rows, answer), state.found[rows]
-    touched = state.found[arcs[0][label[arcs[0]] == label[arcs[1]]]]
+    among = label[arcs[0]] == label[arcs[1]]
+    touched = _open_to_change(state, rows, overlaps(state.found[arcs[0][among]], arcs[1][among])[0])
     free = (old < 0) | np.isin(old, touched) | (answer.representatives is not None)
     names = state.found.max() + 1 + np.arange(answer.labels.max() + 1)
     # A group joins an untouched cluster if it holds most of it, or else holds only new items.
@@ -127,6 +129,19 @@ def _bridged(state: State, method: Method, fresh: np.ndarray, rows: np.ndarray, 
     return replace(state, found=join(found, bridges[np.equal(*home[found[bridges]].T)]))
 
 
+def _open_to_change(state: State, rows: np.ndarray, touches: np.ndarray) -> np.ndarray:
+    """The labels that may split, given one label in `touches` for each item that came or went.
+
+    On a part of the graph a method judges a little differently, so there one more item is no reason.
+    """
+    touched, counts = np.unique(touches, return_counts=True)
+    if len(rows) == len(state.nodes.first):
+        return touched
+    found = state.found[state.nodes.first]
+    sizes = np.bincount(found[found >= 0], minlength=touched.max(initial=0) + 1)
+    return touched[counts >= TELLING * sizes[touched]]
+
+
 def _per_row(state: State, rows: np.ndarray, answer: Partition) -> np.ndarray:
     label = np.full(len(state), -1)
     label[rows] = answer.labels
@@ -141,7 +156,7 @@ def thin(state: State, method: Method, shrunk: np.ndarray) -> State:
     rows, answer = _ask(state, method, core)
     free, parts = np.ones(len(rows), np.bool_), answer.labels
     if answer.representatives is None:
-        free = np.isin(state.found[rows], shrunk)
+        free = np.isin(state.found[rows], _open_to_change(state, rows, shrunk))
         parts = np.unique(state.found[rows] << 32 | parts, return_inverse=True)[1]
     return _settled(state, _accept(state, rows, answer, free, state.found.max() + 1 + parts), rows[free])
 
