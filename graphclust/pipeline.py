@@ -67,6 +67,7 @@ def prepare(items: Items, search: Search, methods: Iterable[Method] = (), center
 
 def finish(prepared: Prepared, method: Method) -> Result:
     """Calibrate and run one method on a prepared graph."""
+    method = method.following(engine=prepared.search.engine, device=prepared.search.device)
     state = clusterers.calibrate(method, prepared.graph) if prepared.graph.n_nodes else None
     return assemble(prepared, method, state, clusterers.partition(method, prepared.graph, state))
 

@@ -27,6 +27,15 @@ class Method:
     parameters: dict[str, Any]  # every parameter but the run's seed, defaults included
     clusterer: Any
 
+    def following(self, **options: str) -> "Method":
+        """The method with the run's `options` in those of its parameters that have the same name and say auto."""
+        taken = {key: value for key, value in options.items() if self.parameters.get(key) == "auto" != value}
+        return (
+            dataclasses.replace(self, clusterer=dataclasses.replace(self.clusterer, **taken))
+            if taken
+            else self
+        )
+
 
 def installed() -> tuple[dict[str, EntryPoint], list[str]]:
     """Entry points by name, not yet loaded, and a message for each one that takes a used name."""

@@ -137,3 +137,20 @@ def test_the_conformance_check_finds_faults(answer, complaint):
 
     with pytest.raises(AssertionError, match=complaint):
         check_clusterer(Faulty)
+
+
+def test_a_clusterer_that_says_auto_follows_the_runs_engine_and_device(people):
+    @dataclass(frozen=True)
+    class Following:
+        engine: str = "auto"
+        device: str = "auto"
+
+        def cluster(self, graph):
+            seen.append((self.engine, self.device))
+            return [0] * graph.n_nodes
+
+    seen, x = [], people([10, 10])[0]
+    result = graphclust.cluster(x, Following, engine="hnsw", device="cpu")
+    graphclust.cluster(x, Following(engine="exact"), engine="hnsw")
+    assert seen == [("hnsw", "cpu"), ("exact", "auto")]
+    assert result.parameters == {"engine": "auto", "device": "auto"}

@@ -145,7 +145,7 @@ def _plan(points: Points, k: int, rng: np.random.Generator, backend: Backend) ->
 def _sample_answers(points: Points, sample: np.ndarray, k: int, backend: Backend) -> tuple[type, np.ndarray]:
     """The fastest precision that ranks this data correctly, and the sample's true neighbours."""
     asking = points.subset(sample)
-    for dtype in dict.fromkeys([fast_type(points), float_type(points)]):
+    for dtype in dict.fromkeys([fast_type(points), float_type(points), np.float64]):
         backend.encode(dtype)
         keys = np.sort(backend.shortlist(Codes.of(asking, dtype), 2 * spare(k), sample), axis=1)
         ranked = keys.astype(np.int32)

@@ -15,8 +15,8 @@ class DANetClusterer:
 
     model: a file from `graphclust train`. Without one, the untrained network is calibrated on the data.
     threshold: the lowest cosine of two refined vectors that links them. The model's own if none.
-    engine: the engine of the second search, on the refined vectors.
-    device: where the network and the second search run.
+    engine: the engine of the second search, on the refined vectors; auto follows --engine.
+    device: where the network and the second search run; auto follows --device.
     """
 
     model: str | None = None

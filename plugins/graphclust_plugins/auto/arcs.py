@@ -50,8 +50,9 @@ def features(lists: Lists, nodes: np.ndarray, before: Beliefs | None) -> Callabl
 
 def overall(lists: Lists, nodes: np.ndarray) -> np.ndarray:
     """What lists are like in this data as a whole."""
-    step = max(len(nodes) // 8192, 1)
-    some = nodes[::step]
+    rows = np.arange(0, len(nodes), max(len(nodes) // 8192, 1))
+    listed = (lists.near[rows] != rows[:, None]).sum(1)
+    some = nodes[rows[listed == listed.max()]]  # at the rim of a subgraph, lists are cut short
     slopes = squash(np.diff(some[:, [0, 2, 3, 4, 5]], axis=1), 0.1)
     level = squash(some[:, [3, 5]], 1) * (lists.points is not None)
     return np.concatenate([slopes.mean(0), level.mean(0)])

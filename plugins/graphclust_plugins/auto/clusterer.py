@@ -13,7 +13,6 @@ from ..infomap import Infomap
 from . import arcs, members, merging, network, ungrouped
 from .lists import K, describe, scales, tabulate
 
-BAR = -0.2  # the logit above which clusters merge: F gains once a little under half the new pairs are right
 STEP = 2.5  # how far the bar moves when granularity grows by a factor of e
 
 
@@ -42,7 +41,7 @@ class Auto:
         if _is_network(graph):
             return {"flow": self._by_flow().calibrate(_as_network(graph))}
         digest = self.weights and network.digest(Path(self.weights))
-        return {"data": {"items": graph.n_nodes, "weights": digest, **scales(graph), **ungrouped.rule(graph)}}
+        return {"data": {"weights": digest, **scales(graph), **ungrouped.rule(graph)}}
 
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
         if "flow" in state:
@@ -53,10 +52,11 @@ class Auto:
         if graph.n_nodes < ungrouped.fewest(graph) or not graph.n_edges:
             return Partition(ungrouped.by_rule(graph, data, self.granularity))
         model = network.load(Path(self.weights) if self.weights else network.SHIPPED)
-        labels, confidence = learned(graph, data, model, BAR + STEP * math.log(self.granularity))
-        if graph.n_nodes >= data["items"] and ungrouped.is_one_group(graph, data, labels, self.granularity):
-            return Partition(np.zeros(graph.n_nodes, np.int64))
-        return Partition(labels, confidence)
+        labels, confidence = learned(graph, data, model, merging.BAR + STEP * math.log(self.granularity))
+        if graph.n_nodes < data["items"]:  # a part of the data, whose groups lie elsewhere
+            return Partition(labels, confidence)
+        ruled = ungrouped.overrule(graph, data, labels, self.granularity)
+        return Partition(labels, confidence) if np.array_equal(ruled, labels) else Partition(ruled)
 
 
 def learned(
@@ -66,10 +66,9 @@ def learned(
     lists = tabulate(graph, data)
     nodes = describe(lists)
     beliefs = arcs.score(lists, nodes, model["second"], arcs.score(lists, nodes, model["first"]))
-    chance, nodes = beliefs.chance, merging.summary(nodes, beliefs)
-    seeds = merging.seeds(lists, chance, bar)
-    merged = merging.merge(lists, chance, nodes, seeds, merging.judged_by(model["pair"]), bar)
-    labels, confidence = members.settle(members.Options(lists, chance, nodes, *merged), model["member"], bar)
+    judges = merging.judged_by(model["draft"]), merging.judged_by(model["merge"])
+    stage = merging.two_passes(lists, nodes, beliefs, *judges, bar)
+    labels, confidence = members.settle(members.Options(stage), model["member"], bar)
     place = np.empty_like(lists.order)
     place[lists.order] = np.arange(len(lists))
     return labels[place], confidence[place]

@@ -25,6 +25,7 @@ class Lists:
     raw: np.ndarray  # (n, K) float16: the same for the uncentred vectors, less `far`
     points: Any  # the nodes' projected vectors, or None
     scale: float  # the distance of two random points
+    items: int  # nodes in the whole data, of which these may be a part
 
     def __len__(self) -> int:
         return len(self.order)
@@ -36,7 +37,11 @@ def scales(graph: Graph) -> dict[str, Any]:
         top = 1.05 * most if (most := float(graph.weights.max(initial=0))) > 1.001 else 1.0
         found = {"top": top, "signed": bool(graph.weights.min(initial=0) < 0)}
         last = _distances(graph, found)[graph.indptr[1:][np.diff(graph.indptr) > 0] - 1]
-        return {**found, "scale": float(np.median(last[last > 0])) if (last > 0).any() else 1.0}
+        return {
+            **found,
+            "items": graph.n_nodes,
+            "scale": float(np.median(last[last > 0])) if (last > 0).any() else 1.0,
+        }
     sample = graph.points.vectors[graph.points.rows[:512]].astype(np.float64)
     if graph.metric == "cosine":
         sample /= np.linalg.norm(sample, axis=1, keepdims=True)
@@ -44,7 +49,7 @@ def scales(graph: Graph) -> dict[str, Any]:
     squares = np.einsum("ij,ij->i", sample, sample)
     apart = squares[:, None] + squares[:128] - 2 * sample @ sample[:128].T
     raw = float(np.sqrt(max(np.quantile(apart, 0.8), 0))) or 1.0
-    return {"scale": 2**0.5 if graph.metric == "cosine" else raw, "raw_scale": raw}
+    return {"items": graph.n_nodes, "scale": 2**0.5 if graph.metric == "cosine" else raw, "raw_scale": raw}
 
 
 def _distances(graph: Graph, state: dict[str, Any]) -> np.ndarray:
@@ -82,7 +87,13 @@ def tabulate(graph: Graph, state: dict[str, Any]) -> Lists:
 
     map_blocks(block, n, 1 << 11)
     return Lists(
-        order, near, far, raw, None if graph.points is None else graph.points.subset(order), state["scale"]
+        order,
+        near,
+        far,
+        raw,
+        None if graph.points is None else graph.points.subset(order),
+        state["scale"],
+        max(state["items"], n),
     )
 
 

@@ -4,26 +4,24 @@ import numpy as np
 
 from graphclust.parallel import kernel, map_blocks
 
-from .clusters import COUNT, MASS, Links, Shapes, compact, gaps
-from .lists import K, Lists, squash
+from .clusters import COUNT, MASS, compact, gaps
+from .lists import K, squash
+from .merging import Stage
 from .network import Network, sigmoid
-from .pairs import TINY, Pairs
+from .pairs import TINY
 
 
 class Options:
     """For each node, its own cluster without it and the other one that its arcs favour."""
 
-    def __init__(
-        self,
-        lists: Lists,
-        chance: np.ndarray,
-        nodes: np.ndarray,
-        labels: np.ndarray,
-        shapes: Shapes,
-        links: Links,
-    ) -> None:
-        self.lists, self.chance, self.nodes, self.labels = lists, chance, nodes, labels
-        self.shapes, self.links, self.pairs = shapes, links, Pairs(shapes, links, 1)
+    def __init__(self, stage: Stage) -> None:
+        self.lists, self.chance, self.nodes, self.labels = (
+            stage.lists,
+            stage.chance,
+            stage.nodes,
+            stage.labels,
+        )
+        self.shapes, self.links, self.pairs = stage.shapes, stage.pairs.links, stage.pairs
 
     def rows(self, a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
         """The clusters (2, b - a), with -1 where there is none, and a row of features for each."""

@@ -1,6 +1,8 @@
 """From scored arcs to clusters: seeds, then rounds of merging, the surest first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,12 +12,32 @@ from graphclust.parallel import kernel, map_blocks
 from .arcs import Beliefs
 from .clusters import Links, Shapes, compact
 from .lists import Lists
-from .network import sigmoid
+from .network import Network, sigmoid
 from .pairs import Pairs
+from .usual import Usual
 
-Judge = Callable[[Pairs, np.ndarray], np.ndarray]  # pairs, and the nodes' labels, to a logit per pair
-BARS = (3.0, 2.5, 2.0, 1.5, 1.0, 0.6, 0.3)  # how far above the final bar each early round's lies
-ROUNDS = 40
+BAR = -0.2  # the logit above which clusters merge: F gains once a little under half the new pairs are right
+LEADS = (3.0, 2.5, 2.0, 1.5, 1.0, 0.6, 0.3, *[0.0] * 30)  # how far above the bar each round's lies
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The clusters between two rounds."""
+
+    lists: Lists
+    chance: np.ndarray
+    nodes: np.ndarray  # see `summary`
+    floor: float  # clusters with no arc of a higher chance between them are not judged
+    labels: np.ndarray
+    shapes: Shapes
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        links = Links.of(self.lists, self.chance, self.nodes, self.labels)
+        return Pairs(self.shapes, links, self.lists.items, self.floor)
+
+
+Judge = Callable[[Stage, Usual | None], np.ndarray]  # a logit for each of the stage's pairs
 
 
 def summary(nodes: np.ndarray, beliefs: Beliefs) -> np.ndarray:
@@ -23,9 +45,10 @@ def summary(nodes: np.ndarray, beliefs: Beliefs) -> np.ndarray:
     return np.hstack([nodes[:, [0, 3, 5, 6, 8, 10, 14]], beliefs.nodes[:, [1, 3, 5, 7]]])
 
 
-def judged_by(network: Callable[[np.ndarray], np.ndarray]) -> Judge:
-    def judge(pairs: Pairs, labels: np.ndarray) -> np.ndarray:
-        return np.concatenate(map_blocks(lambda a, b: network(pairs.rows(a, b)), len(pairs), 1 << 12))
+def judged_by(network: Network) -> Judge:
+    def judge(stage: Stage, usual: Usual | None) -> np.ndarray:
+        pairs = stage.pairs
+        return np.concatenate(map_blocks(lambda a, b: network(pairs.rows(a, b, usual)), len(pairs), 1 << 12))
 
     return judge
 
@@ -34,30 +57,38 @@ def seeds(lists: Lists, chance: np.ndarray, bar: float) -> np.ndarray:
     """Small sure clusters: each node joins its likeliest close neighbour, if that is likely enough."""
     best = chance[:, :6].argmax(1)
     nodes = np.arange(len(lists))
-    sure = chance[nodes, best] > sigmoid(np.float32(max(bar, 0) + BARS[0]))
+    sure = chance[nodes, best] > sigmoid(np.float32(max(bar, 0) + LEADS[0]))
     return compact(components(len(nodes), nodes[sure], lists.near[nodes, best][sure]))
 
 
-def merge(
-    lists: Lists, chance: np.ndarray, nodes: np.ndarray, labels: np.ndarray, judge: Judge, bar: float
-) -> tuple[np.ndarray, Shapes, Links]:
-    """Merge until no pair's logit is above `bar`."""
-    shapes = Shapes.of(lists, labels)
-    floor = float(sigmoid(np.float32(bar - 2.5)))
-    bars = [bar + lead for lead in BARS]
-    for _ in range(ROUNDS):
-        links = Links.of(lists, chance, nodes, labels)
-        pairs = Pairs(shapes, links, floor)
-        logits = judge(pairs, labels) if len(pairs) else np.empty(0, np.float32)
-        top = logits.max(initial=-np.inf)
-        if top <= bar:
-            return labels, shapes, links
-        bars = [level for level in bars if level < top]
-        into = compact(
-            _choose(pairs.small, pairs.large, logits, bars.pop(0) if bars else bar, len(shapes.sizes))
-        )
-        labels, shapes = into[labels], shapes.merged(into)
-    return labels, shapes, Links.of(lists, chance, nodes, labels)
+def merge(stage: Stage, judge: Judge, usual: Usual | None, bar: float, leads: Sequence[float]) -> Stage:
+    """One round for each lead: merge the pairs whose logit is that far above `bar`."""
+    leads = list(leads)
+    while leads and len(stage.pairs):
+        logits = judge(stage, usual)
+        top = logits.max()
+        leads = [lead for lead in leads if bar + lead < top]
+        if leads:
+            small, large = stage.pairs.small, stage.pairs.large
+            into = compact(_choose(small, large, logits, bar + leads.pop(0), len(stage.shapes.sizes)))
+            stage = replace(stage, labels=into[stage.labels], shapes=stage.shapes.merged(into))
+    return stage
+
+
+def two_passes(
+    lists: Lists, nodes: np.ndarray, beliefs: Beliefs, first: Judge, second: Judge | None, bar: float
+) -> Stage:
+    """The first pass learns what is usual here; the second starts again from its surest merges."""
+    labels = seeds(lists, beliefs.chance, bar)
+    floor = float(sigmoid(np.float32(min(bar, BAR) - 2.5)))
+    stage = Stage(lists, beliefs.chance, summary(nodes, beliefs), floor, labels, Shapes.of(lists, labels))
+    stage = merge(stage, first, None, max(bar, BAR), LEADS[:2])
+    draft = merge(stage, first, None, bar if second is None else BAR, LEADS[2:])
+    if second is None:
+        return draft
+    return merge(
+        stage, second, Usual.of(draft.shapes.sizes, draft.pairs.width, draft.pairs.counts), bar, LEADS[2:]
+    )
 
 
 @kernel

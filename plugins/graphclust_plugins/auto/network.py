@@ -27,7 +27,9 @@ class Network:
         return rows @ self.layers[-1][:-1, 0] + self.layers[-1][-1, 0]
 
 
-Model = dict[str, Network]  # "first" and "second" score arcs, "pair" merges, "member" an item in a cluster
+Model = dict[
+    str, Network
+]  # "first" and "second" score arcs, "draft" and "merge" pairs, "member" an item in a cluster
 
 
 def digest(path: Path) -> str:

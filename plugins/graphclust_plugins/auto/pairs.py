@@ -4,6 +4,7 @@ import numpy as np
 
 from .clusters import BEST, CLOSE, COUNT, FAR, MASS, PARTNERS, Links, Shapes, gaps
 from .lists import K, squash
+from .usual import Usual
 
 TRIED = 4  # partners of each cluster that are judged
 SHARED = 12  # the last features of a row, which describe all the data
@@ -13,9 +14,9 @@ TINY = np.float32(1e-9)
 class Pairs:
     """`small[i]` and `large[i]` are a candidate pair; `rows(a, b)` gives features for a range of them."""
 
-    def __init__(self, shapes: Shapes, links: Links, floor: float) -> None:
+    def __init__(self, shapes: Shapes, links: Links, items: int, floor: float) -> None:
         """Pairs with no arc of a chance above `floor` are left out."""
-        self.shapes, self.links = shapes, links
+        self.shapes, self.links, self.items = shapes, links, items
         sizes, partners = shapes.sizes, links.partners[:, :TRIED]
         count, own = len(sizes), np.arange(len(sizes), dtype=np.int32)[:, None]
         self.has_vectors = np.float32(shapes.means.shape[1] > 0)
@@ -71,7 +72,11 @@ class Pairs:
             around = sum(around[partners[:, place]] for place in range(TRIED))
             if hop != 1:
                 context.append(around[:, :-1] / around[:, -1:])
-        share = sizes / sizes.sum()
+        whole = (inside[:, COUNT] + outside[:, COUNT]) / (sizes * K)
+        self.counts = sizes * (whole / (whole.max() + TINY)) ** 16 + np.float32(
+            1e-30
+        )  # so that the rim of a subgraph hardly counts
+        share = self.counts / self.counts.sum()
         usual = share @ local
         varying = np.sqrt(share @ (local - usual) ** 2)
         slopes = squash(means[:, 2:3] - means[:, :2], 0.2)
@@ -124,7 +129,7 @@ class Pairs:
             *(column * self.has_vectors for column in geometry),
         ]
 
-    def rows(self, start: int, stop: int) -> np.ndarray:
+    def rows(self, start: int, stop: int, usual: Usual | None) -> np.ndarray:
         a, b, apart = self.small[start:stop], self.large[start:stop], self.apart[start:stop]
         sizes, spreads = self.shapes.sizes, self.shapes.spreads
         total = sizes[a] + sizes[b]
@@ -139,7 +144,17 @@ class Pairs:
             squash(excess, 0.3),
             np.ones_like(cosine),
         ]
+        joined = np.log(
+            2
+            * (sizes[a] * spreads[a] + sizes[b] * spreads[b] + apart * sizes[a] * sizes[b] / total)
+            / (total - 1)
+            + TINY
+        )
+        geometry += [squash(joined, 1), squash(joined - self.width[b], 0.1)]
         columns = [
+            *(usual.features(sizes[a], sizes[b], joined * self.has_vectors) if usual else []),
+            np.log(np.maximum(total / self.items, 0.01)),
+            np.log(total),
             *(column * self.has_vectors for column in geometry),
             *self._side(a, b, across, cosine),
             *self._side(b, a, across, cosine),

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph
+from graphclust.parallel import map_blocks
 
 SAME, SAME_WITH_OFFSET = 0.5, 0.9  # the raw cosine of two items of one group
-NEAR = 0.3  # without cosines: a distance, as a share of that of two random items
+NEAR = 0.3  # without cosines: a distance, as a share of that of two random items, or of a quarter of their length
 
 
 def fewest(graph: Graph) -> int:
@@ -25,8 +26,10 @@ def rule(graph: Graph) -> dict[str, float]:
     sample = graph.points.vectors[graph.points.rows[:256]].astype(np.float64)
     lengths = np.linalg.norm(sample, axis=1)
     units = sample / lengths[:, None]
-    typical = float(np.median((units @ units.T)[np.triu_indices(len(units), 1)])) if len(units) > 1 else 1.0
-    return {"typical": typical, "same": SAME_WITH_OFFSET if _has_offset(units, lengths, typical) else SAME}
+    cosines = (units @ units.T)[np.triu_indices(len(units), 1)] if len(units) > 1 else np.ones(1)
+    typical = float(np.median(cosines))
+    same = SAME_WITH_OFFSET if _has_offset(units, lengths, typical) else SAME
+    return {"typical": typical, "spread": float(cosines.std()), "same": same}
 
 
 def _has_offset(units: np.ndarray, lengths: np.ndarray, typical: float) -> bool:
@@ -51,7 +54,8 @@ def by_rule(graph: Graph, data: dict[str, Any], granularity: float) -> np.ndarra
     elif graph.metric == "affinity":
         far, bound = 1 - graph.weights / np.float32(data["top"]), 1 - SAME
     else:
-        far, bound = graph.values, NEAR * data["scale"]
+        length = 0 if graph.vectors is None else float(np.linalg.norm(graph.vectors, axis=1).min())
+        far, bound = graph.values, NEAR * max(data["scale"], length / 4)
     bound /= granularity
     totals = np.full((n, n), max(2 * bound, far.max(), 1e-9), np.float64)
     totals[graph.indices, graph.sources()] = far
@@ -68,13 +72,34 @@ def by_rule(graph: Graph, data: dict[str, Any], granularity: float) -> np.ndarra
         labels[member[a] > 0] = labels[member[b].argmax()]
 
 
-def is_one_group(graph: Graph, data: dict[str, Any], labels: np.ndarray, granularity: float) -> bool:
-    """Whether all items are alike by the rule, and the clusters found among them are not distinct."""
-    if "same" not in data or 1 - data["typical"] > (1 - data["same"]) / granularity:
-        return False
-    near, weights = graph.table(graph.indices, 3, 0), graph.table(graph.weights, 3, -1)
-    if data["typical"] < SAME_WITH_OFFSET:  # they may be strangers, so any sign of structure is enough
-        return bool((weights[:, 0] > 0.5).mean() < 0.15)
-    sizes = np.bincount(labels)
-    held = (labels[near] == labels[:, None]).all(1) & (weights[:, 2] > 0.5)
-    return bool(held.mean() < 0.3 or sizes.max() > 0.9 * len(labels))
+def overrule(graph: Graph, data: dict[str, Any], labels: np.ndarray, granularity: float) -> np.ndarray:
+    """The learned labels, or the rule's where the data shows no groups to compare."""
+    if "same" not in data or graph.points is None:
+        return labels
+    typical = data["typical"]
+    closest = (graph.table(graph.values, 4, -1) - typical) / max(1 - typical, 1e-9)  # 0 is typical, 1 a copy
+    if 1 - typical <= (1 - data["same"]) / granularity:
+        # Short of SAME_WITH_OFFSET these may be strangers, so a smaller sign of groups is enough.
+        rank, share = (3, 0.4) if typical >= SAME_WITH_OFFSET else (0, 0.15)
+        if (closest[:, rank] > 0.6).mean() < share:
+            return _join_the_crowd(graph, typical, labels)
+    if (np.bincount(labels)[labels] > 1).mean() < 0.15 and granularity >= 1:
+        spread = data["spread"] / max(1 - typical, 1e-9)
+        chance = min(spread * np.sqrt(2 * np.log(20 * len(labels) ** 2)), 0.6)
+        return np.where(closest[:, 0] > chance, labels, -1)
+    return labels
+
+
+def _join_the_crowd(graph: Graph, typical: float, labels: np.ndarray) -> np.ndarray:
+    """One label for all the clusters that are about as close to the bulk of the items as those are."""
+    assert graph.points is not None
+    vectors, rows = graph.points.vectors, graph.points.rows
+
+    def units(a: int, b: int) -> np.ndarray:
+        return vectors[rows[a:b]] / np.linalg.norm(vectors[rows[a:b]], axis=1, keepdims=True)
+
+    centre = np.median(units(0, 1024), axis=0)
+    centre *= np.sqrt(typical) / np.linalg.norm(centre)
+    cosines = np.concatenate(map_blocks(lambda a, b: units(a, b) @ centre, len(rows), 1 << 12))
+    inside = np.bincount(labels, cosines) / np.bincount(labels) >= max(2.5 * typical - 1.5, 0.5 * typical)
+    return np.where(inside[labels], 0, labels + 1)

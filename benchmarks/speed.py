@@ -1,0 +1,191 @@
+"""Time and memory beside the fastest peers: python -m benchmarks.speed {sizes,search,small,large,shards}
+
+Run it on an idle machine. Each measurement is a process of its own, so that its peak memory is its own.
+"""
+
+import argparse
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import graphclust
+from graphclust.metrics import quality
+
+from . import peers
+from .datasets import synthetic_faces
+
+COMMAND = [sys.executable, "-m", "graphclust", "cluster"]
+
+
+def apart(job: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()
+
+
+def default_run(vectors: np.ndarray) -> np.ndarray:
+    return graphclust.cluster(vectors).labels
+
+
+def measured(
+    method: Callable[[np.ndarray], np.ndarray], folder: Path, mapped: bool = False
+) -> tuple[float, ...]:
+    """Seconds, Q and peak gigabytes, after a run on 5,000 items that compiles the method."""
+    x = np.load(folder / "x.npy", mmap_mode="r" if mapped else None)
+    method(np.array(x[:5000]))
+    start = time.perf_counter()
+    labels = method(x)
+    seconds = time.perf_counter() - start
+    return (
+        seconds,
+        quality(np.load(folder / "y.npy"), labels),
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
+    )
+
+
+def save_faces(folder: Path, n: int, d: int, seed: int) -> None:
+    for name, array in zip("xy", synthetic_faces(n, d, seed), strict=True):
+        np.save(folder / f"{name}.npy", array)
+
+
+def command_time(line: list[Any], **options: Any) -> float:
+    start = time.perf_counter()
+    subprocess.run(list(map(str, line)), check=True, capture_output=True, **options)
+    return time.perf_counter() - start
+
+
+def sizes(arguments: argparse.Namespace, folder: Path) -> None:
+    methods = {"graphclust": default_run, "EVoC": peers.evoc, "hnswlib + Infomap": peers.hnswlib_infomap}
+    times: dict[str, list[float]] = {name: [] for name in methods}
+    for n in arguments.items:
+        apart(save_faces, folder, n, arguments.dim, arguments.seed)
+        for name, method in methods.items():
+            seconds, q, memory = apart(measured, method, folder)
+            times[name].append(seconds)
+            ratio = seconds / times["graphclust"][-1]
+            print(
+                f"{n} x {arguments.dim} {name}: {seconds:.2f} s ({ratio:.1f}x), Q {q:.1f}, {memory:.1f} GB",
+                flush=True,
+            )
+        seconds = command_time([*COMMAND, folder / "x.npy", "--db", folder / f"{n}.gcdb"])
+        print(
+            f"{n} command with --db: {seconds:.1f} s; hnswlib + Infomap {times['hnswlib + Infomap'][-1] / seconds:.1f}x",
+            flush=True,
+        )
+    if arguments.plot:
+        plot(arguments.items, times, arguments.plot)
+
+
+def plot(items: list[int], times: dict[str, list[float]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(6, 3.6), layout="constrained").subplots()
+    for name, seconds in times.items():
+        axes.loglog(items, seconds, "o-", label=name)
+    axes.set(xlabel="items", ylabel="seconds")
+    axes.grid(alpha=0.3)
+    axes.legend()
+    axes.figure.savefig(path, dpi=100)
+
+
+def search(arguments: argparse.Namespace, folder: Path) -> None:
+    x = synthetic_faces(200_000, arguments.dim, arguments.seed)[0]
+    truth = np.argsort(-x[:1000] @ x.T, axis=1)[:, 1:33]
+    graphclust.knn_graph(x[:70_000])
+    jobs = {
+        "graphclust": lambda: graphclust.knn_graph(x, 32).indices.reshape(-1, 32),
+        "hnswlib": lambda: peers.hnswlib_search(x, 33)[0],
+    }
+    seconds = []
+    for name, job in jobs.items():
+        start = time.perf_counter()
+        found = job()
+        seconds.append(time.perf_counter() - start)
+        recall = (truth[:, :, None] == found[:1000, None]).any(2).mean()
+        print(f"{name}: {seconds[-1]:.1f} s ({seconds[-1] / seconds[0]:.1f}x), recall {recall:.3f}")
+
+
+def small(arguments: argparse.Namespace, folder: Path) -> None:
+    """Whole commands on one file. An empty cache of compiled kernels stands for a fresh install."""
+    script = (
+        f"import numpy, evoc; evoc.EVoC().fit_predict(numpy.load({str(arguments.file)!r})['x'].astype('f4'))"
+    )
+    lines = [*COMMAND, arguments.file, "-o", folder / "labels.csv"], [sys.executable, "-c", script]
+    env = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    runs = np.array([[command_time(line, env=env) for line in lines] for _ in range(8)])
+    for name, (ours, theirs) in {
+        "first run": runs[0],
+        "later runs, median of 7": np.median(runs[1:], 0),
+    }.items():
+        print(f"{name}: graphclust {ours:.2f} s, EVoC {theirs:.2f} s ({theirs / ours:.1f}x)")
+
+
+def save_shards(folder: Path, seed: int) -> None:
+    import polars as pl
+
+    x, y = synthetic_faces(2_000_000, 768, seed)
+    np.save(folder / "y.npy", y)
+    (folder / "shards").mkdir()
+    for at, part in enumerate(np.array_split(x, 40)):
+        pl.DataFrame({"vector": part}).write_parquet(
+            folder / f"shards/{at:02}.parquet", compression="uncompressed"
+        )
+
+
+def large(arguments: argparse.Namespace, folder: Path) -> None:
+    seconds = []
+    for n in (584_000, 5_200_000):
+        apart(save_faces, folder, n, 256, arguments.seed)
+        took, q, memory = apart(measured, default_run, folder, True)
+        seconds.append(took)
+        print(
+            f"{n} mapped: {took:.1f} s ({took / seconds[0]:.1f}x), Q {q:.1f}, {memory:.1f} GB with the file",
+            flush=True,
+        )
+
+
+def shards(arguments: argparse.Namespace, folder: Path) -> None:
+    """Peak memory beyond mapped files, sampled from Linux's /proc."""
+    import polars as pl
+
+    apart(save_shards, folder, arguments.seed)
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(
+        [*COMMAND, str(folder / "shards"), "-o", str(folder / "labels.parquet")]
+    ) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+            peak = max([peak, *(int(line.split()[1]) for line in status if line.startswith("RssAnon"))])
+            time.sleep(0.02)
+    seconds = time.perf_counter() - start
+    q = quality(np.load(folder / "y.npy"), pl.read_parquet(folder / "labels.parquet")["cluster"].to_numpy())
+    print(
+        f"2,000,000 x 768 (6.1 GB) from Parquet: {seconds:.0f} s, Q {q:.1f}, {peak / 1e6:.1f} GB beyond mapped files"
+    )
+
+
+def main() -> None:
+    jobs = {job.__name__: job for job in (sizes, search, small, large, shards)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("--items", type=int, nargs="+", default=[1000, 10_000, 100_000, 584_000])
+    parser.add_argument("--dim", type=int, default=256)
+    parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--plot", type=Path, help="for sizes: a PNG of time against size")
+    parser.add_argument("--file", type=Path, help="for small: an .npz with vectors x")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        jobs[arguments.job](arguments, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
