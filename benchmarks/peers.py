@@ -8,7 +8,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def hnswlib_search(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Indices and cosines of the k nearest unit vectors, itself included: M 16, ef_construction 100, ef 64."""
+    """The k nearest unit vectors, itself included, and their cosines: M 16, ef_construction 100, ef 64."""
     import hnswlib
 
     index = hnswlib.Index("ip", vectors.shape[1])

@@ -49,9 +49,7 @@ def confidence(folder: Path) -> None:
         result = graphclust.cluster(x)
         kept = np.argsort(result.confidence, kind="stable")[len(y) // 10 :]
         before, after = wrong_pairs(y, result.labels), wrong_pairs(y[kept], result.labels[kept])
-        print(
-            f"{name}: wrong pairs {before} -> {after} without the least confident tenth ({after / before:.0%})"
-        )
+        print(f"{name}: wrong pairs {before} -> {after} without the least sure tenth ({after / before:.0%})")
 
 
 def other_data(folder: Path) -> None:

@@ -77,8 +77,9 @@ def sizes(arguments: argparse.Namespace, folder: Path) -> None:
                 flush=True,
             )
         seconds = command_time([*COMMAND, folder / "x.npy", "--db", folder / f"{n}.gcdb"])
+        ratio = times["hnswlib + Infomap"][-1] / seconds
         print(
-            f"{n} command with --db: {seconds:.1f} s; hnswlib + Infomap {times['hnswlib + Infomap'][-1] / seconds:.1f}x",
+            f"{n} command with --db: {seconds:.1f} s; hnswlib + Infomap {ratio:.1f}x",
             flush=True,
         )
     if arguments.plot:
@@ -168,9 +169,7 @@ def shards(arguments: argparse.Namespace, folder: Path) -> None:
             time.sleep(0.02)
     seconds = time.perf_counter() - start
     q = quality(np.load(folder / "y.npy"), pl.read_parquet(folder / "labels.parquet")["cluster"].to_numpy())
-    print(
-        f"2,000,000 x 768 (6.1 GB) from Parquet: {seconds:.0f} s, Q {q:.1f}, {peak / 1e6:.1f} GB beyond mapped files"
-    )
+    print(f"6.1 GB of Parquet: {seconds:.0f} s, Q {q:.1f}, {peak / 1e6:.1f} GB beyond mapped files")
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ class Method:
     clusterer: Any
 
     def following(self, **options: str) -> "Method":
-        """The method with the run's `options` in those of its parameters that have the same name and say auto."""
+        """The method with the run's `options` in its parameters of the same name that say auto."""
         taken = {key: value for key, value in options.items() if self.parameters.get(key) == "auto" != value}
         return (
             dataclasses.replace(self, clusterer=dataclasses.replace(self.clusterer, **taken))

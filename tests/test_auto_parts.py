@@ -21,7 +21,8 @@ def lists(people):
 def test_shared_neighbours_and_triangles(lists):
     nodes = describe(lists)
     beliefs = arcs.score(lists, nodes, network.load()["first"])
-    rows = arcs.features(lists, nodes, beliefs)(0, len(lists)).reshape(len(lists), K, -1)
+    blocks = arcs.features(lists, nodes, beliefs)(0, len(lists))
+    rows = np.vstack([block.copy() for block in blocks]).reshape(len(lists), K, -1)
     chance = np.zeros((len(lists), len(lists)))
     np.put_along_axis(chance, lists.near, beliefs.chance, 1)
     for i, r in np.random.default_rng(0).integers([len(lists), K], size=(200, 2)):

@@ -1,5 +1,7 @@
 """The command line: argument parsing and printing only. Commands import what they need when they run."""
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -32,6 +34,9 @@ def _options(
 
 
 def main() -> None:
+    # Importing Numba makes so many objects that collecting them, then and at exit, is a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         with progress.shown():
             app(prog_name="graphclust")

@@ -4,7 +4,10 @@ A question's worth is the chance that the clustering is wrong about it, times wh
 add to pairwise and BCubed F. The chance is read off the stored graph, so it serves any method.
 """
 
-from dataclasses import replace
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -18,22 +21,22 @@ from .state import State
 Signs = dict[str, np.ndarray]
 ROUNDS = 30  # of diffusion, which finds a cluster's loosest part
 
-# The log-odds that a merge, or a split, is called for: a sum over the logarithms of these signs.
-BORDER = {
-    "constant": (1.2, -4.8),
-    "share of the smaller part's weight": (0.1, -0.9),
-    "share of the smaller part's outward weight": (1.4, -0.7),
-    "share of the larger part's outward weight": (0.0, -0.4),
-    "gap over the smaller part's spread": (-0.4, 0.0),
-    "gap over the larger part's spread": (-1.6, 0.0),
-    "gap over the usual spread": (-2.4, 2.0),
-    "smaller size": (-0.1, -0.1),
-    "larger size": (-0.1, 0.4),
-    "doubt in the smaller part": (0.2, 0.6),
-    "doubt in the larger part": (-0.6, 0.3),
-    "joint size against the usual": (-1.8, 0.3),
-}
-MEMBER = {"constant": -1.8, "doubt": 1.5, "hold": -1.0, "hold against its mates'": 0.7, "size": 0.5}
+# The log-odds that the clustering is wrong, as weights of the signs' logarithms: see scripts/fit_review.py.
+WEIGHTS = Path(__file__).with_name("review.json")
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Possible mistakes of one kind: `apart` clusters, a cluster's `halves`, or a `member`."""
+
+    kind: str
+    ends: np.ndarray  # (2, m) the rows to ask about
+    gain: np.ndarray  # (m,) what putting each right would add to F
+    signs: Signs
+
+    def evidence(self) -> Signs:
+        logs = {name: np.log(sign + 1e-9).clip(-8, 8) for name, sign in self.signs.items()}
+        return logs | {"constant": np.ones(len(self.gain))}
 
 
 def questions(state: State, limit: int) -> pl.DataFrame:
@@ -61,26 +64,28 @@ def questions(state: State, limit: int) -> pl.DataFrame:
 
 def _ranked(state: State) -> pl.DataFrame:
     """Every question, as two rows and a worth, the most useful first."""
+    weights, found = json.loads(WEIGHTS.read_text()), []
+    for some in doubts(state):
+        odds = sum(weights[some.kind][name] * value for name, value in some.evidence().items())
+        rows = pl.DataFrame({"a": some.ends[0], "b": some.ends[1], "worth": some.gain / (1 + np.exp(-odds))})
+        found.append(rows.with_columns(question=pl.lit("merge" if some.kind == "apart" else "split")))
+    return pl.concat(found).sort("worth", "a", "b", descending=True)
+
+
+def doubts(state: State) -> Iterator[Doubts]:
     graph, labels, n = state.graph, state.labels, len(state)
     arcs = graph.sources(), graph.indices, sharpened(graph)
     inside = labels[arcs[0]] == labels[arcs[1]]
     ties = arcs[0][inside], arcs[1][inside], arcs[2][inside]
     hold, sizes = _strength(n, *ties), np.bincount(labels)  # hold: how firmly an item sits in its cluster
     side = _sides(labels, ties, hold)
-
-    def rated(question: str, ends: np.ndarray, counts: np.ndarray, odds: np.ndarray) -> pl.DataFrame:
-        worth = _gain(sizes, *counts) / (1 + np.exp(-odds))
-        return pl.DataFrame({"a": ends[0], "b": ends[1], "worth": worth}).with_columns(
-            question=pl.lit(question)
-        )
-
-    found = []
-    for column, (question, parts, merit, crossing) in enumerate(
-        [("merge", labels, hold, ~inside), ("split", 2 * labels + (side > 0), hold * np.abs(side), inside)]
-    ):
+    halves = 2 * labels + (side > 0)
+    for kind, parts, merit, crossing in [
+        ("apart", labels, hold, ~inside),
+        ("halves", halves, hold * np.abs(side), inside),
+    ]:
         pairs, signs = _borders(state, parts, arcs, crossing)
-        odds = _odds(signs, {sign: weights[column] for sign, weights in BORDER.items()})
-        found.append(rated(question, _best(parts, merit)[pairs], np.bincount(parts)[pairs], odds))
+        yield Doubts(kind, _best(parts, merit)[pairs], _gain(sizes, *np.bincount(parts)[pairs]), signs)
     centre = _best(labels, hold)[labels]
     rows = np.flatnonzero(centre != np.arange(n))
     size = sizes[labels[rows]]
@@ -90,9 +95,7 @@ def _ranked(state: State) -> pl.DataFrame:
         "hold against its mates'": hold[rows] * size / (np.bincount(labels, hold)[labels[rows]] + 1e-30),
         "size": size,
     }
-    counts = np.stack([np.ones(len(rows)), size - 1])
-    found.append(rated("split", np.stack([rows, centre[rows]]), counts, _odds(signs, MEMBER)))
-    return pl.concat(found).sort("worth", "a", "b", descending=True)
+    yield Doubts("member", np.stack([rows, centre[rows]]), _gain(sizes, np.ones(len(rows)), size - 1), signs)
 
 
 def _borders(state: State, parts: np.ndarray, arcs: Links, keep: np.ndarray) -> tuple[np.ndarray, Signs]:
@@ -125,12 +128,9 @@ def _borders(state: State, parts: np.ndarray, arcs: Links, keep: np.ndarray) -> 
         "doubt in the smaller part": doubt[small],
         "doubt in the larger part": doubt[large],
         "joint size against the usual": np.exp(oversize.clip(-1, 2)),
+        "smaller size against the usual": counts[small] / np.exp(middle),
+        "usual doubt": np.full(len(cut), 1.01 - state.confidence.mean()),
     }
-
-
-def _odds(signs: Signs, weights: dict[str, float]) -> np.ndarray:
-    terms = [weights[name] * np.log(sign + 1e-9).clip(-8, 8) for name, sign in signs.items()]
-    return np.array(terms, np.float64).sum(0) + np.float64(weights["constant"])
 
 
 def _sides(labels: np.ndarray, ties: Links, hold: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ def fit_space(vectors: np.ndarray, rows: np.ndarray, metric: str | None, center:
 
 
 def _balanced_mean(units: np.ndarray) -> np.ndarray:
-    """The mean, with no tight group counting for more than a fiftieth of the items.
+    """The mean, with no tight group counting for more than about a fiftieth of the other items.
 
     In a library that is mostly one person, the plain mean is that person, and subtracting it would leave
     their photos looking like strangers.
@@ -37,5 +37,5 @@ def _balanced_mean(units: np.ndarray) -> np.ndarray:
     squares = np.einsum("ij,ij->i", rest, rest)
     far = squares[:, None] + squares[:256] - 2 * (rest @ rest[:256].T)
     crowd = (far < 0.45 * np.quantile(far[:256], 0.98)).mean(1)
-    weights = 1 / np.maximum(crowd, 0.02)
+    weights = 1 / np.maximum(crowd, 0.001 + 0.02 * (1 - np.quantile(crowd, 0.75)))
     return plain + (weights / weights.sum()).astype(np.float32) @ rest

@@ -24,7 +24,7 @@ class Codes:
         codes = cls(np.empty((n, d), dtype), np.ones(n, real), np.empty(n, real))
 
         def block(a: int, b: int) -> None:
-            exact = np.ascontiguousarray(points[a:b], real)
+            exact: np.ndarray = np.ascontiguousarray(points[a:b], real)
             codes.square[a:b] = np.einsum("ij,ij->i", exact, exact)
             if dtype is np.int8:
                 _round(exact, codes.rows[a:b], codes.scale[a:b])

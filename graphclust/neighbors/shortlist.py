@@ -81,7 +81,7 @@ def _offer(
             for t in range(16):
                 hits |= np.int32(far[np.uint64(start + t)] <= limit) << np.int32(t)
             while hits:
-                t = start + trailing_zeros(hits)
+                t = start + trailing_zeros(hits)  # type: ignore[call-arg]
                 hits &= hits - 1
                 key = np.int64(far[t]) << 32 | ids[t]
                 if key >= heap[0] or ids[t] == own[query]:

@@ -4,21 +4,40 @@ The first network reads distances, ranks and shared neighbours. The second also 
 answers around the arc, so that an arc is believed when the triangles on it are.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from graphclust.parallel import kernel, map_blocks
 
-from .lists import K, PROFILE, Lists, neighbour_mean, squash
+from .lists import PROFILE, K, Lists, neighbour_mean, squash
 from .network import Network, sigmoid
 
-BLOCK = 64  # nodes whose features stay in the cache
+BLOCK = 32  # nodes whose features stay in the cache
 PAIR, TRIANGLE = 13, 8  # features of the arc itself, and of the beliefs around it
 SHARED = 6  # the last features of a row, which describe all the data
 SHAPE = len(PROFILE)
 _LOG_RANK = np.log1p(np.arange(K + 1, dtype=np.float32)) / 2
+OWNER = K + 1
+_SHARES = 1 / np.array([4, 8, 16, 32, 6, 6], np.float32)
+_LISTED = np.array([0, *[1] * K, 0], np.float32)
+
+
+def _tallies() -> np.ndarray:
+    """What j's neighbour of rank t adds to seven counts, a byte each, by its place in i's list.
+
+    They count the neighbours shared among the first 4, 8, 16 and 32, among i's first 6 and among j's first 6.
+    The last is K less the rank of i itself.
+    """
+    theirs, mine = np.meshgrid(np.arange(K), [K, *range(K), K], indexing="ij")
+    both = np.maximum(theirs, mine)
+    counts = [both < 4, both < 8, both < 16, both < K, mine < 6, (theirs < 6) & (both < K)]
+    counts.append((K - theirs) * (np.arange(K + 2) == OWNER))
+    return np.sum([count.astype(np.int64) << 8 * byte for byte, count in enumerate(counts)], axis=0)
+
+
+_TALLIES = _tallies()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,21 +48,27 @@ class Beliefs:
     nodes: np.ndarray  # (n, c) what they say about each node; the first column is their sum
 
 
-def features(lists: Lists, nodes: np.ndarray, before: Beliefs | None) -> Callable[[int, int], np.ndarray]:
-    """A function from a range of nodes to a row of features for each of their arcs."""
-    chance, whole = np.empty((0, K), np.float32), overall(lists, nodes)
-    if before is not None:
-        chance, nodes = before.chance, np.hstack([nodes, before.nodes[:, 1:]])
-    mass = np.ascontiguousarray(before.nodes[:, 0]) if before else np.empty(0, np.float32)
-    width = PAIR + 2 * nodes.shape[1] + (TRIANGLE if before else 0) + len(whole)
-    spread = np.exp(nodes[:, SHAPE])
+def features(
+    lists: Lists, nodes: np.ndarray, before: Beliefs | None
+) -> Callable[[int, int], Iterator[np.ndarray]]:
+    """A function from a range of nodes to a row of features for each of their arcs.
 
-    def rows(a: int, b: int) -> np.ndarray:
-        out = np.empty(((b - a) * K, width), np.float32)
-        raw = lists.raw[a:b].astype(np.float32)
-        _features(lists.near, lists.far, raw, nodes, spread, chance, mass, lists.points is not None, a, out)
-        out[:, -len(whole) :] = whole
-        return out
+    It yields BLOCK nodes' rows at a time, each block in the memory of the one before.
+    """
+    chance, mass, whole = np.empty((0, K), np.float32), np.empty(0, np.float32), overall(lists, nodes)
+    if before is not None:
+        chance, mass = before.chance, before.nodes[:, 0].copy()
+        nodes = np.hstack([nodes, before.nodes[:, 1:]])
+    width = PAIR + 2 * nodes.shape[1] + (TRIANGLE if before else 0) + SHARED
+    given = nodes, np.exp(nodes[:, SHAPE]), chance, mass, lists.points is not None
+
+    def rows(a: int, b: int) -> Iterator[np.ndarray]:
+        out, places = np.empty((BLOCK * K, width), np.float32), np.zeros(len(lists), np.uint8)
+        out[:, -SHARED:] = whole
+        for start in range(a, b, BLOCK):
+            raw = lists.raw[start : min(start + BLOCK, b)].astype(np.float32)
+            _features(lists.near, lists.far, raw, *given, start, places, out[: raw.size])
+            yield out[: raw.size]
 
     return rows
 
@@ -64,7 +89,7 @@ def score(lists: Lists, nodes: np.ndarray, network: Network, before: Beliefs | N
     sums = np.empty((n, 5), np.float32)
 
     def block(a: int, b: int) -> None:
-        logits = np.concatenate([network(rows(s, min(s + BLOCK, b))) for s in range(a, b, BLOCK)])
+        logits = np.concatenate([network(some) for some in rows(a, b)])
         p = chance[a:b] = sigmoid(logits.reshape(-1, K)) * (lists.near[a:b] != np.arange(a, b)[:, None])
         mass = p.sum(1)
         inside = (np.einsum("ij,ij->i", p, lists.far[a:b]) + 0.01 * lists.far[a:b, 0]) / (mass + 0.01)
@@ -73,7 +98,7 @@ def score(lists: Lists, nodes: np.ndarray, network: Network, before: Beliefs | N
             [mass, np.log1p(mass), squash(lists.far[a:b, -1] - inside, 0.3), doubt, p[:, 0]]
         )
 
-    map_blocks(block, n, 16 * BLOCK, "Scoring neighbours")
+    map_blocks(block, n, 1 << 10, "Scoring neighbours")
     wider = neighbour_mean(lists.near, neighbour_mean(lists.near, sums[:, 1:4]))
     return Beliefs(chance, np.hstack([sums, wider]))
 
@@ -89,56 +114,60 @@ def _features(
     mass: np.ndarray,
     has_vectors: bool,
     start: int,
+    places: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    width, one, half = nodes.shape[1], np.float32(1), np.float32(0.2)
-    place = np.empty(K, np.int32)  # for each of j's neighbours, its rank in i's list, or K
-    mine, believed = np.empty(K, np.int32), np.zeros(K + 1, np.float32)
-    for i in range(start, start + len(out) // K):
-        mine[:] = near[i]
-        if len(chance):
-            believed[:K] = chance[i]
+    """`places` is scratch, all zero: for each node, 1 + its rank in the current list, or OWNER."""
+    width, half, second = np.uint64(nodes.shape[1]), np.float32(0.2), len(chance) > 0
+    believed = np.zeros(OWNER + 1, np.float32)
+    for i in range(np.uint64(start), np.uint64(start + len(out) // K)):
         for r in range(K):
-            j, row, distance = near[i, r], out[(i - start) * K + r], far[i, r]
-            theirs = near[j]
-            back = np.int32(K)
-            for t in range(K):
-                place[t] = K
-                back = min(back, np.int32(t) if theirs[t] == i else np.int32(K))
-            for s in range(K):
+            places[np.uint32(near[i, r])] = r + 1
+            believed[r + 1] = chance[i, r] if second else 0
+        places[i] = OWNER
+        for r in range(K):
+            j, row, distance = np.uint64(near[i, r]), np.uint64((i - start) * K + r), far[i, r]
+            tally, shared, covered, theirs = 0, np.float32(0), np.float32(0), np.float32(0)
+            if second:
                 for t in range(K):
-                    place[t] = np.int32(s) if theirs[t] == mine[s] else place[t]
-            in4 = in8 = in16 = in32 = my_first = their_first = np.int32(0)
-            for t in range(K):
-                both = max(place[t], np.int32(t))
-                in4 += both < 4
-                in8 += both < 8
-                in16 += both < 16
-                in32 += both < K
-                my_first += place[t] < 6
-                their_first += (t < 6) & (both < K)
-            row[0], row[1], row[2], row[3] = in4 / 4, in8 / 8, in16 / 16, in32 / 32
-            row[4], row[5], row[6], row[7] = my_first / 6, their_first / 6, _LOG_RANK[r], _LOG_RANK[back]
-            row[8] = distance / (one + abs(distance)) if has_vectors else 0
-            row[9], row[10] = raw[i - start, r], has_vectors
-            for side, node in enumerate((i, np.int64(j))):
-                gap = (distance - nodes[node, SHAPE - 1]) / spread[i]
-                row[11 + side] = gap / (abs(gap) + 2)
-                at = PAIR + side * width
-                for c in range(SHAPE):
+                    place = places[np.uint32(near[j, t])]
+                    tally += _TALLIES[t, place]
+                    shared += believed[place] * chance[j, t]
+                    covered += believed[place]
+                    theirs += _LISTED[place] * chance[j, t]
+            else:
+                for t in range(K):
+                    tally += _TALLIES[t, places[np.uint32(near[j, t])]]
+            back = K - min(tally >> 48, K)
+            for c in range(6):
+                out[row, c] = np.float32(tally >> 8 * c & 255) * _SHARES[c]
+            out[row, 6], out[row, 7] = _LOG_RANK[r], _LOG_RANK[back]
+            out[row, 8] = distance / (np.float32(1) + abs(distance)) * np.float32(has_vectors)
+            out[row, 9], out[row, 10] = raw[np.uint64(i - start), r], has_vectors
+            for side in range(2):
+                node, at = j if side else np.uint64(i), np.uint64(PAIR) + np.uint64(side) * width
+                gap = distance - nodes[node, SHAPE - 1]
+                out[row, 11 + side] = gap / (abs(gap) + np.float32(2) * spread[i])
+                for c in range(np.uint64(SHAPE)):
                     gap = distance - nodes[node, c]
-                    row[at + c] = gap / (abs(gap) + half)
-                for c in range(SHAPE, width):
-                    row[at + c] = nodes[node, c]
-            if len(chance):
-                shared = covered = theirs_covered = np.float32(0)
-                for t in range(K):
-                    shared += believed[place[t]] * chance[j, t]
-                    covered += believed[place[t]]
-                    theirs_covered += chance[j, t] * (place[t] < K)
-                own, reverse = believed[r], chance[j, back] if back < K else np.float32(0)
-                rest_i, rest_j, at = mass[i] - own + half, mass[j] - reverse + half, PAIR + 2 * width
-                row[at], row[at + 1], row[at + 2] = own, reverse, shared / (shared + 3)
-                row[at + 3], row[at + 4] = shared / rest_i, shared / rest_j
-                row[at + 5], row[at + 6] = covered / rest_i, theirs_covered / rest_j
-                row[at + 7] = np.sqrt(own)
+                    out[row, at + c] = gap / (abs(gap) + half)
+                for c in range(np.uint64(SHAPE), width):
+                    out[row, at + c] = nodes[node, c]
+            if second:
+                own, reverse = believed[r + 1], chance[j, np.uint64(back)] if back < K else np.float32(0)
+                rest_i, rest_j = mass[i] - own + half, mass[j] - reverse + half
+                triangle = (
+                    own,
+                    reverse,
+                    shared / (shared + np.float32(3)),
+                    shared / rest_i,
+                    shared / rest_j,
+                    covered / rest_i,
+                    theirs / rest_j,
+                    np.sqrt(own),
+                )
+                for f in range(TRIANGLE):
+                    out[row, np.uint64(PAIR + f) + width + width] = triangle[f]
+        for r in range(K):
+            places[np.uint32(near[i, r])] = 0
+        places[i] = 0

@@ -71,7 +71,7 @@ class Links:
         sums = (np.zeros((c, *shape), np.float32) for shape in ((PARTNERS, 5), (5,), (5,), nodes.shape[1:]))
         out = np.full((c, PARTNERS), -1, np.int32), *sums
         given = lists.near, lists.far, chance, nodes, labels, starts, members
-        map_blocks(lambda a, b: _link(*given, a, b, *out), c, max(c // 16, 20_000 * c // len(labels), 1))
+        map_blocks(lambda a, b: _link(*given, a, b, *out), c, max(c // 16, 7000 * c // len(labels), 1))
         return cls(*out)
 
 
@@ -146,16 +146,16 @@ def _link(
     outside: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    sums, met = np.zeros((len(partners), 5), np.float32), np.empty(len(partners), np.int32)
+    sums, met = np.zeros((len(partners), 5), np.float32), np.empty(len(partners), np.uint32)
     for c in range(first, last):
-        n_met, size = 0, starts[c + 1] - starts[c]
+        n_met, share = 0, np.float32(1 / (starts[c + 1] - starts[c]))
         for i in members[starts[c] : starts[c + 1]]:
             for f in range(nodes.shape[1]):
-                means[c, f] += nodes[i, f] / size
+                means[c, f] += nodes[i, f] * share
             for r in range(K):
                 if near[i, r] == i:
                     break
-                other = labels[near[i, r]]
+                other = np.uint32(labels[np.uint32(near[i, r])])
                 if sums[other, COUNT] == 0:
                     met[n_met] = other
                     n_met += 1

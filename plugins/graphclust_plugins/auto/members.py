@@ -8,7 +8,9 @@ from .clusters import COUNT, MASS, compact, gaps
 from .lists import K, squash
 from .merging import Stage
 from .network import Network, sigmoid
-from .pairs import TINY
+from .pairs import LOOSEST, TINY
+
+LEAST = 0.3  # a member's mean centred cosine to its cluster, as a share of that within the cluster
 
 
 class Options:
@@ -27,9 +29,9 @@ class Options:
         """The clusters (2, b - a), with -1 where there is none, and a row of features for each."""
         lists, shapes, pairs, nodes = self.lists, self.shapes, self.pairs, self.nodes[a:b]
         clusters, sums = _options(lists.near, self.chance, self.labels, a, b)
-        sizes = shapes.sizes[clusters] - np.float32([[1], [0]])
+        sizes = shapes.sizes[clusters] - np.array([[1], [0]], np.float32)
         clusters[sizes == 0] = -1
-        sizes, real = np.maximum(sizes, 1), (clusters >= 0).astype(np.float32)
+        sizes = np.maximum(sizes, 1)
         across = cosine = np.zeros_like(sizes)
         if lists.points is not None:
             points = lists.points[a:b] * np.float32(1 / lists.scale)
@@ -41,6 +43,10 @@ class Options:
             theirs[0] = np.maximum(whole**2 * theirs[0] - 2 * whole * dot[0] + own, 0)
             dot[0] = whole * dot[0] - own
             cosine = np.clip(dot / (np.sqrt(own * theirs) + TINY), -1, 1)
+            if lists.points.space.metric == "cosine":
+                cohesion = np.maximum(1 - np.exp(pairs.width[clusters]), 0)
+                clusters[1 - np.exp(across) < np.maximum(LEAST * cohesion, LOOSEST / 2)] = -1
+        real = (clusters >= 0).astype(np.float32)
         count, mass, best, close = sums
         geometry = [
             squash(across - pairs.width[clusters], 0.4),
@@ -69,7 +75,7 @@ class Options:
         rows = [
             np.hstack([facts[:, side].T, facts[:, 1 - side].T, shared, pairs.traits[clusters[side]], flags])
             for side in (0, 1)
-            for flags in [np.tile(np.float32([side, pairs.has_vectors, *pairs.whole]), (b - a, 1))]
+            for flags in [np.tile(np.array([side, pairs.has_vectors, *pairs.whole], np.float32), (b - a, 1))]
         ]
         return clusters, np.vstack(rows)
 

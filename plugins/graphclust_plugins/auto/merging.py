@@ -17,6 +17,7 @@ from .pairs import Pairs
 from .usual import Usual
 
 BAR = -0.2  # the logit above which clusters merge: F gains once a little under half the new pairs are right
+HOPELESS = 2.0  # a pair this far below the bar is not judged again until one of the two grows
 LEADS = (3.0, 2.5, 2.0, 1.5, 1.0, 0.6, 0.3, *[0.0] * 30)  # how far above the bar each round's lies
 
 
@@ -30,11 +31,14 @@ class Stage:
     floor: float  # clusters with no arc of a higher chance between them are not judged
     labels: np.ndarray
     shapes: Shapes
+    heat: np.ndarray | None = (
+        None  # per cluster: 2 if it has just grown, 0 if it has no hope of a merge, else 1
+    )
 
     @cached_property
     def pairs(self) -> Pairs:
         links = Links.of(self.lists, self.chance, self.nodes, self.labels)
-        return Pairs(self.shapes, links, self.lists.items, self.floor)
+        return Pairs(self.shapes, links, self.lists, self.floor, self.heat)
 
 
 Judge = Callable[[Stage, Usual | None], np.ndarray]  # a logit for each of the stage's pairs
@@ -48,7 +52,7 @@ def summary(nodes: np.ndarray, beliefs: Beliefs) -> np.ndarray:
 def judged_by(network: Network) -> Judge:
     def judge(stage: Stage, usual: Usual | None) -> np.ndarray:
         pairs = stage.pairs
-        return np.concatenate(map_blocks(lambda a, b: network(pairs.rows(a, b, usual)), len(pairs), 1 << 12))
+        return np.concatenate(map_blocks(lambda a, b: network(pairs.rows(a, b, usual)), len(pairs), 1 << 11))
 
     return judge
 
@@ -57,7 +61,7 @@ def seeds(lists: Lists, chance: np.ndarray, bar: float) -> np.ndarray:
     """Small sure clusters: each node joins its likeliest close neighbour, if that is likely enough."""
     best = chance[:, :6].argmax(1)
     nodes = np.arange(len(lists))
-    sure = chance[nodes, best] > sigmoid(np.float32(max(bar, 0) + LEADS[0]))
+    sure = chance[nodes, best] > sigmoid(np.array(max(bar, 0) + LEADS[0], np.float32))
     return compact(components(len(nodes), nodes[sure], lists.near[nodes, best][sure]))
 
 
@@ -71,7 +75,10 @@ def merge(stage: Stage, judge: Judge, usual: Usual | None, bar: float, leads: Se
         if leads:
             small, large = stage.pairs.small, stage.pairs.large
             into = compact(_choose(small, large, logits, bar + leads.pop(0), len(stage.shapes.sizes)))
-            stage = replace(stage, labels=into[stage.labels], shapes=stage.shapes.merged(into))
+            heat, hopeful = np.zeros(into.max() + 1, np.int8), logits > min(bar, BAR) - HOPELESS
+            heat[into[small[hopeful]]] = heat[into[large[hopeful]]] = 1
+            heat[np.bincount(into) > 1] = 2
+            stage = replace(stage, labels=into[stage.labels], shapes=stage.shapes.merged(into), heat=heat)
     return stage
 
 
@@ -80,7 +87,7 @@ def two_passes(
 ) -> Stage:
     """The first pass learns what is usual here; the second starts again from its surest merges."""
     labels = seeds(lists, beliefs.chance, bar)
-    floor = float(sigmoid(np.float32(min(bar, BAR) - 2.5)))
+    floor = float(sigmoid(np.array(min(bar, BAR) - 2.5, np.float32)))
     stage = Stage(lists, beliefs.chance, summary(nodes, beliefs), floor, labels, Shapes.of(lists, labels))
     stage = merge(stage, first, None, max(bar, BAR), LEADS[:2])
     draft = merge(stage, first, None, bar if second is None else BAR, LEADS[2:])

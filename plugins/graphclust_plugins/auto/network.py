@@ -9,6 +9,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from graphclust import InputError
+from graphclust.parallel import kernel
 
 SHIPPED = Path(__file__).with_name("weights.safetensors")
 
@@ -22,9 +23,16 @@ class Network:
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         for layer in self.layers[:-1]:
             rows = rows @ layer[:-1]
-            rows += layer[-1]
-            np.maximum(rows, 0, out=rows)
+            _activate(rows, layer[-1].copy())
         return rows @ self.layers[-1][:-1, 0] + self.layers[-1][-1, 0]
+
+
+@kernel
+def _activate(rows: np.ndarray, bias: np.ndarray) -> None:
+    for i in range(len(rows)):
+        for t in range(len(bias)):
+            value = rows[i, t] + bias[t]
+            rows[i, t] = value if value > 0 else np.float32(0)
 
 
 Model = dict[

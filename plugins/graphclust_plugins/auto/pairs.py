@@ -1,12 +1,15 @@
 """The pairs of clusters that might be one, and the features that a merge is judged on."""
 
+from functools import reduce
+
 import numpy as np
 
 from .clusters import BEST, CLOSE, COUNT, FAR, MASS, PARTNERS, Links, Shapes, gaps
-from .lists import K, squash
+from .lists import K, Lists, squash
 from .usual import Usual
 
 TRIED = 4  # partners of each cluster that are judged
+LOOSEST = 0.12  # the least mean centred cosine within a cluster, and twice the least across a merge
 SHARED = 12  # the last features of a row, which describe all the data
 TINY = np.float32(1e-9)
 
@@ -14,9 +17,11 @@ TINY = np.float32(1e-9)
 class Pairs:
     """`small[i]` and `large[i]` are a candidate pair; `rows(a, b)` gives features for a range of them."""
 
-    def __init__(self, shapes: Shapes, links: Links, items: int, floor: float) -> None:
-        """Pairs with no arc of a chance above `floor` are left out."""
-        self.shapes, self.links, self.items = shapes, links, items
+    def __init__(
+        self, shapes: Shapes, links: Links, lists: Lists, floor: float, heat: np.ndarray | None
+    ) -> None:
+        """Pairs with no arc of a chance above `floor` are left out, and those whose heats sum to under 2."""
+        self.shapes, self.links, self.items = shapes, links, lists.items
         sizes, partners = shapes.sizes, links.partners[:, :TRIED]
         count, own = len(sizes), np.arange(len(sizes), dtype=np.int32)[:, None]
         self.has_vectors = np.float32(shapes.means.shape[1] > 0)
@@ -33,12 +38,19 @@ class Pairs:
         self.traits = self._traits(partners)
 
         tried = listed & (links.to_partner[:, :TRIED, BEST] > floor)
+        if heat is not None:
+            tried &= heat[:, None] + heat[partners] >= 2
         a, place = np.nonzero(tried)
         b = partners[a, place]
         ahead = (sizes[a] < sizes[b]) | ((sizes[a] == sizes[b]) & (a < b))
         once = ahead | ~((partners[b] == a[:, None]) & tried[b]).any(1)
+        apart, spreads, total = apart[a, place], shapes.spreads, sizes[a] + sizes[b]
+        scatter = sizes[a] * spreads[a] + sizes[b] * spreads[b] + apart * sizes[a] * sizes[b] / total
+        joined = 2 * scatter / (total - 1)  # the mean squared distance within the two together
+        if lists.points is not None and lists.points.space.metric == "cosine":
+            once &= (joined < 1 - LOOSEST) & (apart + spreads[a] + spreads[b] < 1 - LOOSEST / 2)
         self.small, self.large = np.where(ahead, a, b)[once], np.where(ahead, b, a)[once]
-        self.apart = apart[a, place][once]
+        self.apart, self.joined = apart[once], joined[once]
 
     def __len__(self) -> int:
         return len(self.small)
@@ -69,7 +81,7 @@ class Pairs:
         around = np.hstack([local * weight, weight])
         context = []
         for hop in range(3):
-            around = sum(around[partners[:, place]] for place in range(TRIED))
+            around = reduce(np.add, (around[partners[:, place]] for place in range(TRIED)))
             if hop != 1:
                 context.append(around[:, :-1] / around[:, -1:])
         whole = (inside[:, COUNT] + outside[:, COUNT]) / (sizes * K)
@@ -144,12 +156,7 @@ class Pairs:
             squash(excess, 0.3),
             np.ones_like(cosine),
         ]
-        joined = np.log(
-            2
-            * (sizes[a] * spreads[a] + sizes[b] * spreads[b] + apart * sizes[a] * sizes[b] / total)
-            / (total - 1)
-            + TINY
-        )
+        joined = np.log(self.joined[start:stop] + TINY)
         geometry += [squash(joined, 1), squash(joined - self.width[b], 0.1)]
         columns = [
             *(usual.features(sizes[a], sizes[b], joined * self.has_vectors) if usual else []),

@@ -11,7 +11,8 @@ from graphclust import Graph
 from graphclust.parallel import map_blocks
 
 SAME, SAME_WITH_OFFSET = 0.5, 0.9  # the raw cosine of two items of one group
-NEAR = 0.3  # without cosines: a distance, as a share of that of two random items, or of a quarter of their length
+# Without cosines: a distance, as a share of that of two random items, or of a quarter of their length.
+NEAR = 0.3
 
 
 def fewest(graph: Graph) -> int:
@@ -29,7 +30,8 @@ def rule(graph: Graph) -> dict[str, float]:
     cosines = (units @ units.T)[np.triu_indices(len(units), 1)] if len(units) > 1 else np.ones(1)
     typical = float(np.median(cosines))
     same = SAME_WITH_OFFSET if _has_offset(units, lengths, typical) else SAME
-    return {"typical": typical, "spread": float(cosines.std()), "same": same}
+    lower = float(np.quantile(cosines, 0.25))
+    return {"typical": typical, "lower": lower, "spread": float(cosines.std()), "same": same}
 
 
 def _has_offset(units: np.ndarray, lengths: np.ndarray, typical: float) -> bool:
@@ -78,7 +80,8 @@ def overrule(graph: Graph, data: dict[str, Any], labels: np.ndarray, granularity
         return labels
     typical = data["typical"]
     closest = (graph.table(graph.values, 4, -1) - typical) / max(1 - typical, 1e-9)  # 0 is typical, 1 a copy
-    if 1 - typical <= (1 - data["same"]) / granularity:
+    one_bulk = 1 - data["lower"] < 1.6 * (1 - typical)  # few pairs are much farther apart than is typical
+    if one_bulk and 1 - typical <= (1 - data["same"]) / granularity:
         # Short of SAME_WITH_OFFSET these may be strangers, so a smaller sign of groups is enough.
         rank, share = (3, 0.4) if typical >= SAME_WITH_OFFSET else (0, 0.15)
         if (closest[:, rank] > 0.6).mean() < share:

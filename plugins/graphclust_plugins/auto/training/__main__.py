@@ -13,7 +13,7 @@ def main(
     out: Annotated[Path, typer.Argument(help="The weights file to write.")],
     sets: Annotated[list[Path] | None, typer.Argument(help=".npz files of vectors x and classes y.")] = None,
     seed: Annotated[int, typer.Option(help="Seed of the data and the training.")] = 0,
-    generated: Annotated[int, typer.Option(help="Generated data sets.")] = 1400,
+    generated: Annotated[int, typer.Option(help="Generated data sets.")] = 1700,
     steps: Annotated[int, typer.Option(help="Optimiser steps per network.")] = 6000,
 ) -> None:
     """Train on generated data, and on resampled parts of any labelled sets."""

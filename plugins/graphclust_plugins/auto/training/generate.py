@@ -4,47 +4,74 @@ import numpy as np
 
 Rng = np.random.Generator
 Sample = tuple[tuple[np.ndarray, np.ndarray], str]  # vectors and classes, and the metric
+MIX = {
+    "manifolds": 0.14,
+    "phrases": 0.16,
+    "topics": 0.08,
+    "identities": 0.46,
+    "gallery": 0.06,
+    "library": 0.1,
+}
+POSES = {
+    "gallery": (0.8, 0.3, 0.9),
+    "library": (0.4, 0.1, 0.5),
+}  # how often classes have modes, and how strong
 
 
 def log_uniform(rng: Rng, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def class_sizes(rng: Rng, n: int, large: bool = False, usual: float = 30) -> np.ndarray:
+def class_sizes(rng: Rng, n: int, large: bool = False, usual: float = 30, tails: float = 1) -> np.ndarray:
     """Sizes that sum to n: even, spread, or a long tail; sometimes with strangers or one giant."""
     style = rng.random()
     if large:
         sizes = n / log_uniform(rng, 2, 40) * rng.lognormal(0, rng.choice([0, 0.3, 0.8]), n)
-    elif style < 0.3:
-        sizes = rng.zipf(rng.uniform(1.7, 2.7), n).clip(1, max(n // rng.integers(4, 25), 2))
+    elif style < 0.24 * tails:
+        sizes = rng.zipf(rng.uniform(1.7, 2.7), n).clip(1, max(n // int(rng.integers(4, 25)), 2))
     else:
         mean = (
             min(log_uniform(rng, 3, 400), max(n / 4, 2))
-            if style < 0.54
+            if style < 0.24 * tails + 0.27
             else min(usual * rng.lognormal(0, 0.8), max(n / 25, 2))
         )
         sizes = mean * rng.lognormal(0, rng.choice([0.0, 0.1, 0.3, 0.7, 1.2]), n)
     sizes = np.maximum(np.round(sizes), 1).astype(np.int64)
-    if not large and rng.random() < 0.15:
+    if not large and rng.random() < 0.15 * tails:
         strangers = rng.uniform(0.05, 0.7) * sizes.mean()
         sizes[rng.random(n) < strangers / (1 + strangers)] = 1
-    if rng.random() < (0.3 if n < 1000 else 0.04):
-        sizes[0] = max(n * rng.uniform(0.2, 0.99), 1)
+    if not large and rng.random() < tails * (0.25 if n < 1000 else 0.07):  # a sample of a far larger crowd
+        few = rng.zipf(rng.uniform(1.8, 3), n).clip(1, max(n // 20, 2))
+        return _up_to(np.where(rng.random(n) < rng.choice([0, 0.05, 0.2, 0.5]), few, 1), n)
+    if rng.random() < (0.25 if n < 1000 else 0.04):
+        sizes[0] = max(n * (1 - log_uniform(rng, 0.01, 0.8)), 1)
+    return _up_to(sizes, n)
+
+
+def _up_to(sizes: np.ndarray, n: int) -> np.ndarray:
     ends = np.minimum(np.cumsum(sizes), n)
     return np.diff(ends[: np.searchsorted(ends, n) + 1], prepend=0)
 
 
 def generated(rng: Rng) -> Sample:
-    kind, scale = rng.random(), rng.random()
-    large = 0.35 if 0.15 <= kind < 0.33 else 0.1
-    n = int(
-        log_uniform(
-            rng, *((12, 1000) if scale < 0.15 else (7000, 20_000) if scale > 1 - large else (1000, 7000))
-        )
-    )
-    if kind < 0.15:
+    kind = rng.choice(list(MIX), p=list(MIX.values()))
+    span = rng.choice(3, p=[0.3, 0.4, 0.3] if kind == "phrases" else [0.3, 0.64, 0.06])
+    n = int(log_uniform(rng, *[(12, 1000), (1000, 7000), (7000, 20_000)][span]))
+    if kind == "manifolds":
         return manifolds(rng, n), "euclidean"
-    made = phrases(rng, n) if kind < 0.33 else embeddings(rng, n, topical=kind < 0.42)
+    if kind == "phrases":
+        made = phrases(rng, class_sizes(rng, n, large=rng.random() < 0.08, usual=90, tails=0.3))
+    elif kind == "topics":
+        made = embeddings(rng, class_sizes(rng, n, large=rng.random() < 0.2, tails=0.3), kind)
+    elif kind == "gallery":  # many shots of each person, in several poses, from a strong model
+        n = int(log_uniform(rng, 4000, 16_000))
+        sizes = log_uniform(rng, 25, 100) * rng.lognormal(0, rng.uniform(0.5, 1.1), n)
+        made = embeddings(rng, _up_to(np.ceil(sizes).astype(np.int64), n), kind)
+    elif kind == "library":  # a few people often, and many once
+        n = int(log_uniform(rng, 200, 16_000))
+        made = embeddings(rng, _up_to(rng.zipf(rng.uniform(1.9, 3), n).clip(1, n // 15), n), kind)
+    else:
+        made = embeddings(rng, class_sizes(rng, n), kind)
     return made, "cosine" if rng.random() < 0.94 else "euclidean"
 
 
@@ -58,19 +85,21 @@ def _split(rng: Rng, parents: np.ndarray, concentration: float) -> np.ndarray:
     return np.unique(parents.astype(np.int64) * 10_000 + pick.clip(0, 9999), return_inverse=True)[1]
 
 
-def embeddings(rng: Rng, n: int, topical: bool) -> tuple[np.ndarray, np.ndarray]:
-    """What a network makes of identities or, if `topical`, of categories with subtopics.
+def embeddings(rng: Rng, sizes: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """What a network makes of identities or, for the kind "topics", of categories with subtopics.
 
     Classes have kin, modes and bursts; items vary in quality, and poor ones drift to common artefacts.
     """
-    sizes = class_sizes(rng, n, large=topical and rng.random() < 0.2)
+    n, topical = int(sizes.sum()), kind == "topics"
     y = np.repeat(np.arange(len(sizes)), sizes)
     count, d = (
         len(sizes),
         int(log_uniform(rng, 24, 300) if rng.random() < 0.97 else log_uniform(rng, 300, 1536)),
     )
-    crowded = rng.random() < 0.55  # a weak model leaves kin close; a strong one errs only on poor items
-    plain = not topical and not crowded and rng.random() < 0.3
+    crowded = (
+        kind != "gallery" and rng.random() < 0.52
+    )  # a weak model leaves kin close; a strong one errs only on poor items
+    plain = kind == "identities" and not crowded and rng.random() < 0.35
     decay = (1 + np.arange(d) / log_uniform(rng, 6, 40 if crowded else 80)) ** -(
         0 if plain else rng.uniform(0.8, 1.4) if crowded else rng.uniform(0.4, 1.2)
     )
@@ -85,16 +114,21 @@ def embeddings(rng: Rng, n: int, topical: bool) -> tuple[np.ndarray, np.ndarray]
     def maybe(chance: float, low: float, high: float) -> float:
         return rng.uniform(low, high) if rng.random() < chance * (0.3 if plain else 1) else 0.0
 
-    own, kin = draw(count) * varied(count, rng.uniform(0, 0.4)), np.zeros((count, d), np.float32)
+    own, kin = (
+        draw(count) * varied(count, rng.uniform(0, 0.4 if crowded else 0.2)),
+        np.zeros((count, d), np.float32),
+    )
     line, tight = np.arange(count), np.ones((count, 1), np.float32)
     for members in (log_uniform(rng, 1.3, 4), log_uniform(rng, 2, 8), log_uniform(rng, 3, 30)):
         groups = max(int((line.max() + 1) / members), min(count, 3))
         line = rng.choice(groups, line.max() + 1, p=rng.dirichlet(np.full(groups, 3.0)))[line]
         kin += (draw(groups) * varied(groups, 0.3))[line] * rng.uniform(0.1, 1)
-        tight *= varied(groups, maybe(0.8, 0.1, 0.45))[line]  # a network crowds some regions more than others
+        tight *= varied(groups, maybe(0.8, 0.1, 0.45 if crowded else 0.15))[
+            line
+        ]  # a network crowds some regions more than others
     own *= tight
     kin += (
-        rng.standard_normal((count, rank := rng.integers(2, 16)), np.float32)
+        rng.standard_normal((count, rank := int(rng.integers(2, 16))), np.float32)
         @ draw(rank)
         * rng.random()
         / rank**0.5
@@ -110,7 +144,9 @@ def embeddings(rng: Rng, n: int, topical: bool) -> tuple[np.ndarray, np.ndarray]
         axes = draw(4 * count + 64)
         for axis, weight in enumerate(_unit((1 + np.arange(rank)) ** -rng.uniform(0, 0.7)) * strength):
             amount = rng.standard_normal(n) if axis % 2 or not topical else rng.exponential(1, n) - 1
-            within += axes[rng.integers(len(axes), size=count)[y]] * np.float32(amount * weight)[:, None]
+            within += (
+                axes[rng.integers(len(axes), size=count)[y]] * (amount * weight).astype(np.float32)[:, None]
+            )
     modes = y
     for _ in range(2):
         if (
@@ -118,7 +154,7 @@ def embeddings(rng: Rng, n: int, topical: bool) -> tuple[np.ndarray, np.ndarray]
             if topical
             else maybe(0.4, 0.1, 0.5)
             if crowded
-            else maybe(0.65, 0.2, 0.9)
+            else maybe(*POSES.get(kind, (0.6, 0.2, 0.9)))
         ):
             modes = _split(rng, modes, log_uniform(rng, 0.4, 8))
             within += (draw(modes.max() + 1) * varied(modes.max() + 1, 0.35))[modes] * strength
@@ -138,12 +174,15 @@ def embeddings(rng: Rng, n: int, topical: bool) -> tuple[np.ndarray, np.ndarray]
     within *= quality * np.float32((1 / cohesion - 1) ** 0.5 / np.sqrt(np.mean(within**2) * d))
     kinship = _kinship(rng, own, kin, within, y, topical) if crowded else maybe(1, 0.2, 1.4)
     centres = _unit(own + kin * kinship)
-    if (
-        not topical and rng.random() < 0.5
+    if rng.random() < {"library": 1, "identities": 0.5}.get(
+        kind, 0
     ):  # kinds of people that the model saw little of, and hardly tells apart
         for _ in range(rng.integers(1, 5)):
             seldom = rng.random(count) < log_uniform(rng, 0.01, 0.12)
-            centres[seldom] = _unit(centres[seldom] * rng.uniform(0.4, 1.1) + _unit(draw(1)))
+            centres[seldom] = _unit(
+                centres[seldom] * rng.uniform(0.4 if crowded or kind == "library" else 0.7, 1.1)
+                + _unit(draw(1))
+            )
             within[seldom[y]] *= rng.uniform(0.7, 1)
 
     signal = centres[y]
@@ -167,11 +206,12 @@ def embeddings(rng: Rng, n: int, topical: bool) -> tuple[np.ndarray, np.ndarray]
         within[junk] *= rng.uniform(0.6, 1.3)
 
     x = signal + within
-    if share := maybe(0.35, 0.02, 1.0) ** 2:  # bursts
-        run = np.cumsum((rng.random(n) > share * 0.8) | (np.diff(y, prepend=-1) != 0)) - 1
+    if rng.random() < (0.6 if plain else 0.3):  # bursts, in all classes or a few
+        repeats = rng.uniform(0, 0.9) * (rng.random(count) < rng.choice([0.1, 0.4, 1]))
+        run = np.cumsum((rng.random(n) > repeats[y]) | (np.diff(y, prepend=-1) != 0)) - 1
         lead = np.searchsorted(run, run)
-        x = x[lead] + (x - x[lead]) * np.minimum(varied(n, 0.5)[lead] * log_uniform(rng, 0.03, 0.5), 1)
-    if rng.random() < 0.3:
+        x = x[lead] + (x - x[lead]) * np.minimum(varied(n, 0.5)[lead] * log_uniform(rng, 0.02, 0.5), 1)
+    if rng.random() < 0.35:
         x = x + _unit(draw(1)) * rng.uniform(0.3, 3)
     if rng.random() < 0.08:
         x = np.maximum(x @ (rng.standard_normal((d, d), np.float32)), 0) + 1e-3
@@ -202,12 +242,12 @@ def _closest(scores: np.ndarray, k: int) -> np.ndarray:
     return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1), axis=1), 1)
 
 
-def phrases(rng: Rng, n: int) -> tuple[np.ndarray, np.ndarray]:
+def phrases(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Texts as sums of word vectors: a class is a few concepts, each worded in several ways.
 
     Classes of one domain share concepts, and all share filler words, so subgroups overlap at every scale.
     """
-    sizes = class_sizes(rng, n, large=rng.random() < 0.08, usual=90)
+    n = int(sizes.sum())
     y, count = np.repeat(np.arange(len(sizes)), sizes), len(sizes)
     d = int(log_uniform(rng, 64, 320))
     decay = (1 + np.arange(d) / log_uniform(rng, 20, 150)) ** -rng.uniform(0.4, 1)

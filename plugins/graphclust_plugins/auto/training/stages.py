@@ -69,7 +69,9 @@ def arc_rows(lesson: Lesson, rng: np.random.Generator, count: int) -> Rows:
     near = lists.near[start:stop]
     weights = (near != np.arange(start, stop)[:, None]) / np.sqrt(np.arange(K) + 2)
     chosen = _draw(rng, weights.ravel(), count)
-    rows = arcs.features(lists, lesson.nodes, lesson.beliefs)(start, stop)
+    rows = np.vstack(
+        [some.copy() for some in arcs.features(lists, lesson.nodes, lesson.beliefs)(start, stop)]
+    )
     return rows[chosen], (truth[near] == truth[start:stop, None]).ravel()[chosen]
 
 
@@ -87,15 +89,17 @@ def pair_rows(lesson: Lesson, rng: np.random.Generator, count: int, model: Model
         pairs, table, sizes = stage.pairs, lesson.table(stage.labels), stage.shapes.sizes
         right = (table[pairs.small] * table[pairs.large]).sum(1) / (sizes[pairs.small] * sizes[pairs.large])
         rows = pairs.rows(0, len(pairs), usual)
-        logits = network(rows) if network else np.float32(7 * right - 3.5 + rng.normal(size=len(right)))
+        logits = (
+            network(rows) if network else (7 * right - 3.5 + rng.normal(size=len(right))).astype(np.float32)
+        )
         open_question = 0.1 + 1 / (1 + (logits / 3) ** 2) if network else 1
         small, large = sizes[pairs.small], sizes[pairs.large]
         stakes = small / len(stage.labels), 2 * np.minimum(small * large / true_pairs, 0.1)
         seen.append((rows, right, *(stake * open_question for stake in stakes)))
         return logits
 
-    judges = (judge, None) if name == "draft" else (merging.judged_by(model["draft"]), judge)
-    lesson.merged(*judges, rng.choice([-1.5, -0.6, merging.BAR]))
+    first, second = (judge, None) if name == "draft" else (merging.judged_by(model["draft"]), judge)
+    lesson.merged(first, second, rng.choice([-1.5, -0.6, merging.BAR]))
     if not seen:
         return np.empty((0, 0)), np.empty(0)
     rows, right, for_items, for_pairs = (np.concatenate(part) for part in zip(*seen, strict=True))
