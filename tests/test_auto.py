@@ -162,6 +162,11 @@ def test_points_in_a_plane(made):
     assert "cosine ignores length" in graphclust.cluster(made[0], metric="cosine").summary()
 
 
+def test_large_clusters_in_a_plane():
+    x, y = make_blobs(45_000, centers=[[0, 0], [9, 9], [0, 20]], random_state=1)
+    assert quality(y, labels_of(x)) > 99
+
+
 def test_granularity_moves_from_coarse_to_fine(people):
     x = people([1] * 100 + [12] * 100, 24, 0.8)[0]
     counts = [graphclust.cluster(x, granularity=g).n_clusters for g in (0.25, 0.5, 1, 2, 4)]

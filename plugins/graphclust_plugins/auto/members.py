@@ -11,6 +11,7 @@ from .network import Network, sigmoid
 from .pairs import LOOSEST, TINY
 
 LEAST = 0.3  # a member's mean centred cosine to its cluster, as a share of that within the cluster
+HELD = 3  # the feature that is the mean chance of the arcs that a node could have into the cluster
 
 
 class Options:
@@ -89,6 +90,8 @@ def settle(options: Options, network: Network, bar: float) -> tuple[np.ndarray, 
     def block(a: int, b: int) -> None:
         clusters, rows = options.rows(a, b)
         stay, go = np.where(clusters >= 0, network(rows).reshape(2, -1), -30)
+        bound = rows[: b - a, HELD] > 0.9  # in a cluster larger than any in training, the arcs know best
+        stay = np.where(bound & (sizes[options.labels[a:b]] > 1000), np.maximum(stay, 2), stay)
         room = sizes[clusters[1]] >= np.minimum(sizes[options.labels[a:b]] + 1, 3)  # so that no two swap
         moves = room & (go > np.maximum(stay + 0.2, bar - 0.3))
         alone = ~moves & ((stay < bar - 0.8) | (clusters[0] < 0))

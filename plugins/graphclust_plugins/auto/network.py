@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
+from safetensors.numpy import save as serialised
 
 from graphclust import InputError
 from graphclust.parallel import kernel
@@ -58,9 +59,8 @@ def load(path: Path = SHIPPED) -> Model:
 
 
 def save(model: Model, path: Path) -> None:
-    save_file(
-        {f"{name}.{i}": layer for name, net in model.items() for i, layer in enumerate(net.layers)}, path
-    )
+    layers = {f"{name}.{i}": layer for name, net in model.items() for i, layer in enumerate(net.layers)}
+    path.write_bytes(serialised(layers))
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
