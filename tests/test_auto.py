@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs, make_circles, make_moons
 
 import graphclust
-from graphclust.metrics import quality
+from graphclust.metrics import evaluate, quality
 
 seeds = pytest.mark.parametrize("seed", range(3))
 
@@ -82,7 +82,7 @@ def test_look_alikes_with_points_between_them(seed, others):
 
 
 @seeds
-@pytest.mark.parametrize("shots", [3, 8])
+@pytest.mark.parametrize("shots", [3, 8, 40])
 def test_bursts_of_one_person(seed, shots):
     x, y = around(faces(15, seed), 20, 0.5, seed)
     bursts = around(x[y == 0], shots, 0.03, seed + 1)[0]
@@ -158,7 +158,9 @@ def test_matrices(people, form):
     ],
 )
 def test_points_in_a_plane(made):
-    assert quality(made[1], labels_of(made[0])) > 95
+    scores = evaluate(made[1], labels_of(made[0]))
+    assert scores["pairwise_precision"] > 99.5
+    assert scores["clusters"] <= 2 * scores["true_clusters"]
     assert "cosine ignores length" in graphclust.cluster(made[0], metric="cosine").summary()
 
 

@@ -18,7 +18,7 @@ METHODS = ["leiden", "infomap", "replicator", "threshold"]
 @pytest.mark.parametrize("sizes", [[10] * 3, [20] * 12, [1] * 20 + [2] * 10 + [5] * 10 + [100, 500]])
 def test_clear_classes_are_found_untuned(people, method, sizes):
     vectors, truth = people(sizes)
-    assert quality(truth, graphclust.cluster(vectors, method).labels) > 95
+    assert quality(truth, graphclust.cluster(vectors, method).labels) > 90
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -49,7 +49,7 @@ def probe(codes: Codes, centres: Codes, reach: float) -> tuple[np.ndarray, np.nd
     A point deep inside a group probes few cells, and one between many groups probes many.
     A reach of 0 gives the nearest cell alone.
     """
-    step = int(np.clip((1 << 19) // len(centres), 64, BLOCK))
+    step = int(np.clip((1 << 20) // len(centres), 64, BLOCK))
 
     def block(a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
         dots = products(codes.rows[a:b], centres.rows)

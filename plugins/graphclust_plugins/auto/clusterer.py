@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from graphclust import Graph, InputError, Partition
+from graphclust import Graph, InputError, Partition, knn_graph
 
 from ..infomap import Infomap
-from . import arcs, members, merging, network, ungrouped
-from .lists import K, describe, scales, tabulate
+from . import arcs, bursts, members, merging, network, ungrouped
+from .lists import K, Lists, describe, scales, tabulate
 
 STEP = 2.5  # how far the bar moves when granularity grows by a factor of e
 
@@ -51,12 +51,26 @@ class Auto:
             raise InputError(f"{self.weights} has changed since this run began; cluster the database again")
         if graph.n_nodes < ungrouped.fewest(graph) or not graph.n_edges:
             return Partition(ungrouped.by_rule(graph, data, self.granularity))
+        if (leader := bursts.leaders(graph)) is not None:
+            return self._thinned(graph, leader)
         model = network.load(Path(self.weights) if self.weights else network.SHIPPED)
         labels, confidence = learned(graph, data, model, merging.BAR + STEP * math.log(self.granularity))
         if graph.n_nodes < data["items"]:  # a part of the data, whose groups lie elsewhere
             return Partition(labels, confidence)
         ruled = ungrouped.overrule(graph, data, labels, self.granularity)
         return Partition(labels, confidence) if np.array_equal(ruled, labels) else Partition(ruled)
+
+    def _thinned(self, graph: Graph, leader: np.ndarray) -> Partition:
+        """Search and cluster again with one item for each burst."""
+        assert graph.points is not None
+        kept, place = np.unique(leader, return_inverse=True)
+        vectors = graph.points.vectors[graph.points.rows[kept]]
+        thin = knn_graph(
+            vectors, K, kind="vectors", metric="cosine", device="cpu", seed=self.seed, center=True
+        )
+        found = self.cluster(thin, self.calibrate(thin))
+        labels = np.where(found.labels < 0, len(kept) + np.arange(len(kept)), found.labels)
+        return Partition(labels[place], None if found.confidence is None else found.confidence[place])
 
 
 def learned(
@@ -66,12 +80,25 @@ def learned(
     lists = tabulate(graph, data)
     nodes = describe(lists)
     beliefs = arcs.score(lists, nodes, model["second"], arcs.score(lists, nodes, model["first"]))
+    if graph.metric == "cosine":
+        _void_artefacts(graph, lists, beliefs.chance)
     judges = merging.judged_by(model["draft"]), merging.judged_by(model["merge"])
     stage = merging.two_passes(lists, nodes, beliefs, *judges, bar)
     labels, confidence = members.settle(members.Options(stage), model["member"], bar)
-    place = np.empty_like(lists.order)
-    place[lists.order] = np.arange(len(lists))
-    return labels[place], confidence[place]
+    return labels[lists.places], confidence[lists.places]
+
+
+def _void_artefacts(graph: Graph, lists: Lists, chance: np.ndarray) -> None:
+    """Nothing joins on a low raw cosine that chance explains, or that only centring has raised.
+
+    When one large group pulls the centre its way, all the other items share the opposite direction.
+    """
+    assert graph.points is not None
+    low = np.flatnonzero(graph.values < 0.3)
+    arcs = low[graph.values[low] < np.maximum(graph.weights[low] - 0.03, 3.5 / graph.points.dim**0.5)]
+    sources = np.searchsorted(graph.indptr, arcs, "right") - 1
+    ranks = arcs - graph.indptr[sources]
+    chance[lists.places[sources[ranks < K]], ranks[ranks < K]] = 0
 
 
 def _is_network(graph: Graph) -> bool:

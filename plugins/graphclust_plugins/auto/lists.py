@@ -20,6 +20,7 @@ class Lists:
     """
 
     order: np.ndarray  # (n,)
+    places: np.ndarray  # (n,) the inverse of `order`
     near: np.ndarray  # (n, K) int32
     far: np.ndarray  # (n, K) log distances; 0 is the distance of two random items, where that is known
     raw: np.ndarray  # (n, K) float16: the same for the uncentred vectors, less `far`
@@ -88,6 +89,7 @@ def tabulate(graph: Graph, state: dict[str, Any]) -> Lists:
     map_blocks(block, n, 1 << 11)
     return Lists(
         order,
+        number,
         near,
         far,
         raw,

@@ -47,6 +47,7 @@ class Options:
             if lists.points.space.metric == "cosine":
                 cohesion = np.maximum(1 - np.exp(pairs.width[clusters]), 0)
                 clusters[1 - np.exp(across) < np.maximum(LEAST * cohesion, LOOSEST / 2)] = -1
+        clusters[1, sums[1, 1] == 0] = -1
         real = (clusters >= 0).astype(np.float32)
         count, mass, best, close = sums
         geometry = [
