@@ -59,7 +59,7 @@ def other_data(folder: Path) -> None:
     print(f"mpeg7: NMI {evaluate(y, graphclust.cluster(x, kind='distance').labels)['nmi']:.1f}")
     x, y = load(folder, "pendigits")
     ours = [quality(y, graphclust.cluster(x, metric=metric).labels) for metric in ("euclidean", "cosine")]
-    theirs = np.mean([quality(y, peers.evoc(x)) for _ in range(5)])
+    theirs = np.mean([quality(y, peers.evoc(peers.unit(x))) for _ in range(5)])
     print(
         f"pendigits: Q {ours[0]:.1f} (Euclidean), {ours[1]:.1f} (cosine); EVoC, mean of 5 runs, {theirs:.1f}"
     )
