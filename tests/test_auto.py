@@ -56,6 +56,13 @@ def test_strangers_only(people, n, d):
     assert len(set(labels_of(people([1] * n, d)[0]))) == n
 
 
+@pytest.mark.parametrize("length", [1, 1.4])
+def test_strangers_with_an_offset_like_dlibs_are_not_one_person(length):
+    rest = faces(100, 0) * np.exp(-np.arange(128) / 30)
+    x = 2.3 * np.linalg.norm(rest, axis=1).mean() * faces(1, 1) / 128**0.5 + rest
+    assert np.bincount(labels_of(length * x / np.linalg.norm(x, axis=1, keepdims=True))).max() < 10
+
+
 @seeds
 @pytest.mark.parametrize("noise", [0.3, 0.7])
 def test_classes_of_very_different_sizes(people, seed, noise):

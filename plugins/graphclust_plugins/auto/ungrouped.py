@@ -29,12 +29,12 @@ def rule(graph: Graph) -> dict[str, float]:
     units = sample / lengths[:, None]
     cosines = (units @ units.T)[np.triu_indices(len(units), 1)] if len(units) > 1 else np.ones(1)
     typical = float(np.median(cosines))
-    same = SAME_WITH_OFFSET if _has_offset(units, lengths, typical) else SAME
+    same = SAME_WITH_OFFSET if _has_offset(units, lengths, typical, float(cosines.std())) else SAME
     lower = float(np.quantile(cosines, 0.25))
     return {"typical": typical, "lower": lower, "spread": float(cosines.std()), "same": same}
 
 
-def _has_offset(units: np.ndarray, lengths: np.ndarray, typical: float) -> bool:
+def _has_offset(units: np.ndarray, lengths: np.ndarray, typical: float, spread: float) -> bool:
     """Whether the vectors look like those of a model under which even strangers have a high cosine.
 
     Those are non-negative features, transformers' with a few huge coordinates, dlib's face vectors, and any
@@ -42,7 +42,9 @@ def _has_offset(units: np.ndarray, lengths: np.ndarray, typical: float) -> bool:
     """
     d, mean = units.shape[1], units.mean(0)
     spiked = d * (mean**4).sum() > 8 * (mean**2).sum() ** 2
-    dlib = d == 128 and typical > 0.7 and 1.2 < np.median(lengths) < 1.8
+    raw = typical > 0.7 and 1.2 < np.median(lengths) < 1.8
+    scaled = typical > 0.78 and spread > 0.14 * (1 - typical)  # more uneven than noise around one centre
+    dlib = d == 128 and (raw or scaled)
     return bool((units >= 0).all() or spiked or dlib or d < 24)
 
 
