@@ -83,6 +83,11 @@ class Graph:
         """The node that lists each arc, (m,) int32."""
         return np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(self.indptr))
 
+    def arcs_of(self, nodes: np.ndarray) -> np.ndarray:
+        """The arcs that `nodes` list, in their order."""
+        starts, degrees = self.indptr[:-1][nodes], np.diff(self.indptr)[nodes]
+        return np.arange(degrees.sum()) + np.repeat(starts - degrees.cumsum() + degrees, degrees)
+
     def ranks(self) -> np.ndarray:
         """Each arc's place in its list, from 0."""
         return (np.arange(self.n_edges) - np.repeat(self.indptr[:-1], np.diff(self.indptr))).astype(np.int32)
@@ -130,9 +135,8 @@ class Graph:
         """The distinct `nodes`, renumbered in that order, with the arcs among them."""
         number = np.full(self.n_nodes, -1, np.int32)
         number[nodes] = np.arange(len(nodes))
-        degrees = np.diff(self.indptr)[nodes]
-        indptr = np.concatenate([[0], np.cumsum(degrees)])
-        arcs = np.arange(indptr[-1]) + np.repeat(self.indptr[nodes] - indptr[:-1], degrees)
+        indptr = np.concatenate([[0], np.cumsum(np.diff(self.indptr)[nodes])])
+        arcs = self.arcs_of(nodes)
         points = None if self.points is None else self.points.subset(nodes)
         lists = number[self.indices[arcs]], self.weights[arcs], self.values[arcs]
         whole = Graph(indptr, *lists, self.space, points, self.directed)

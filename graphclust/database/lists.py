@@ -27,7 +27,7 @@ def extended(graph: Graph, vectors: np.ndarray, nodes: Nodes, search: Search) ->
     if len(fresh) and len(old):
         gaining = old[_within_reach(graph, old, points.subset(fresh), k)]
         offers = _arcs(gaining, fresh, neighbors.nearest(points.subset(gaining), points.subset(fresh), k))
-        held = arcs_of(graph, gaining)
+        held = graph.arcs_of(gaining)
         kept = np.repeat(gaining, np.diff(graph.indptr)[gaining]), *(a[held] for a in _data(graph))
         merged = Graph.from_edges(n, *map(np.concatenate, zip(kept, offers, strict=True))).top(k)
         graph = spliced(graph, gaining, merged)
@@ -48,12 +48,6 @@ def built(points: Points, search: Search) -> Graph:
     return replace(graph, weights=weights, space=space, points=points)
 
 
-def arcs_of(graph: Graph, rows: np.ndarray) -> np.ndarray:
-    """The arcs that these rows list, in their order."""
-    starts, degrees = graph.indptr[rows], graph.indptr[rows + 1] - graph.indptr[rows]
-    return np.arange(degrees.sum()) + np.repeat(starts - degrees.cumsum() + degrees, degrees)
-
-
 def surroundings(graph: Graph, core: np.ndarray, enough: int) -> np.ndarray:
     """A mask of the rows `core` and their neighbours, widened further until it has `enough` rows."""
     inside = np.zeros(graph.n_nodes, np.bool_)
@@ -61,7 +55,7 @@ def surroundings(graph: Graph, core: np.ndarray, enough: int) -> np.ndarray:
     wanted = graph.n_nodes  # all of the first ring, and of later ones what is still missing
     while len(core) and wanted > 0:
         reached = np.zeros_like(inside)
-        reached[graph.indices[arcs_of(graph, core)]] = True
+        reached[graph.indices[graph.arcs_of(core)]] = True
         core = np.flatnonzero(reached & ~inside)[:wanted]
         inside[core] = True
         wanted = enough - int(np.count_nonzero(inside))

@@ -116,7 +116,7 @@ def _bridged(state: State, method: Method, fresh: np.ndarray, rows: np.ndarray, 
     """Merge two clusters that a fresh node links, if the method puts most of each together."""
     graph, found, first = state.graph, state.found, state.nodes.first
     label = _per_row(state, rows, answer)
-    a, b = np.repeat(fresh, np.diff(graph.indptr)[fresh]), graph.indices[lists.arcs_of(graph, fresh)]
+    a, b = np.repeat(fresh, np.diff(graph.indptr)[fresh]), graph.indices[graph.arcs_of(fresh)]
     bridges = np.column_stack([a, b])[(label[a] == label[b]) & (found[a] != found[b])]
     if not len(bridges):
         return state

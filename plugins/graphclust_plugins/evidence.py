@@ -30,12 +30,6 @@ def tour(graph: Graph) -> np.ndarray:
     return _tour(graph.indptr, graph.indices)
 
 
-def arcs_of(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """The arcs that `nodes` list."""
-    degrees = np.diff(graph.indptr)[nodes]
-    return np.arange(degrees.sum()) + np.repeat(graph.indptr[nodes] - (degrees.cumsum() - degrees), degrees)
-
-
 def calibrate(graph: Graph) -> dict[str, Any]:
     """The mean overlap of two neighbour lists by their owners' distance, and two landmark distances.
 
@@ -44,7 +38,7 @@ def calibrate(graph: Graph) -> dict[str, Any]:
     """
     graph = graph.top(WIDTH)
     nodes = sample(graph)
-    arcs = arcs_of(graph, nodes)
+    arcs = graph.arcs_of(nodes)
     if graph.metric == "graph" or not len(arcs):
         return {"distances": [0.0], "overlaps": [TIGHT], "sure": 0.0, "far": 0.0, "top": 0.0}
     top = float(graph.weights.max())

@@ -49,7 +49,7 @@ def derive(graph: Graph, mutual: bool) -> float | None:
     """
     n, sign = graph.n_nodes, 1 if graph.space.is_distance else -1
     near, nodes = graph.top(evidence.WIDTH), evidence.sample(graph)
-    arcs = evidence.arcs_of(near, nodes)
+    arcs = near.arcs_of(nodes)
     if not len(arcs):
         return None
     owners, others = np.repeat(nodes, np.diff(near.indptr)[nodes]), near.indices[arcs]
