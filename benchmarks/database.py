@@ -1,4 +1,4 @@
-"""The database's quality as it grows and is reviewed, and the time of its commands.
+"""The database's quality as it grows, and the time of its commands.
 
 python -m benchmarks.database quality --data FOLDER
 python -m benchmarks.database speed [--items 584000]
@@ -29,27 +29,13 @@ def grown(path: Path, x: np.ndarray, start: int, batches: int, method: str) -> n
         return db.result().labels
 
 
-def reviewed(path: Path, x: np.ndarray, y: np.ndarray, method: str) -> tuple[np.ndarray, np.ndarray]:
-    """The labels of a full run, and those after the first 100 questions are answered from the truth."""
-    with graphclust.Database(path) as db:
-        before = db.store(graphclust.cluster(x, method)).labels
-        pairs = db.review(100).select("item", "other").rows()
-        db.apply([("same" if y[int(a)] == y[int(b)] else "different", a, b) for a, b in pairs])
-        return before, db.result().labels
-
-
 def measure_quality(folder: Path, data: Path, method: str) -> None:
-    print(
-        "| Set | Full run | Half, then ten batches | After 100 answers | Error cut |\n|---|---|---|---|---|"
-    )
-    cuts = []
+    print("| Set | Full run | Half, then ten batches |\n|---|---|---|")
     for name in FIVE_SETS:
         x, y = load(data, name)
-        full, answered = (quality(y, labels) for labels in reviewed(folder / f"{name}.gcdb", x, y, method))
+        full = quality(y, graphclust.cluster(x, method).labels)
         batched = quality(y, grown(folder / f"{name}-grown.gcdb", x, len(x) // 2, 10, method))
-        cuts.append((answered - full) / (100 - full))
-        print(f"| {name} | {full:.1f} | {batched:.1f} | {answered:.1f} | {cuts[-1]:.0%} |", flush=True)
-    print(f"\nMean error cut: {np.mean(cuts):.0%}")
+        print(f"| {name} | {full:.1f} | {batched:.1f} |", flush=True)
     x, y = load(data, "lfw")
     for batches in (10, 50):
         labels = grown(folder / f"lfw-{batches}.gcdb", x, 100, batches, method)
