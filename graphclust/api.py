@@ -1,12 +1,12 @@
 """The top-level functions of the Python API."""
 
-import os
 from dataclasses import asdict, fields
 from typing import Any
 
-from . import database, pipeline, readers, registry
+from . import pipeline, readers, registry
 from .errors import InputError
 from .graph import Graph
+from .magic import is_database
 from .neighbors import Search
 from .result import Result
 
@@ -47,6 +47,8 @@ def run(
 ) -> Result:
     """`cluster`, with its keywords in groups."""
     if is_stored(source, reading):
+        from .database import Database
+
         if method is not None:
             method, parameters = registry.create(method, parameters, search.seed), {}
         options = {"method": method, "dry_run": dry_run} | asdict(search)
@@ -54,7 +56,7 @@ def run(
             raise InputError(
                 f"{min(taken)} is an option of the run; to set it as a parameter, name the method"
             )
-        with database.Database(source, read_only=dry_run) as db:
+        with Database(source, read_only=dry_run) as db:
             return db.cluster(**options, **parameters)
     chosen = registry.create(method, parameters, search.seed)
     return pipeline.run(readers.read(source, **reading), chosen, search)
@@ -62,7 +64,7 @@ def run(
 
 def is_stored(source: Any, reading: dict[str, Any]) -> bool:
     """Whether the source is a database, which takes no reading options."""
-    if not (isinstance(source, str | os.PathLike) and database.is_database(source)):
+    if not is_database(source):
         return False
     readers.Reading(**reading).refuse("a database", *_READING)
     return True

@@ -16,6 +16,7 @@ import numba
 from threadpoolctl import ThreadpoolController
 
 from . import progress
+from .caching import Cache
 
 T = TypeVar("T")
 _worker = threading.local()
@@ -23,8 +24,10 @@ _worker = threading.local()
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a loop. Sums may be reordered, so that they vectorise; infinities stay exact."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return numba.njit(**options)(function)  # type: ignore[call-overload]
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    compiled = numba.njit(**options)(function)  # type: ignore[call-overload]
+    compiled._cache = Cache(function)
+    return compiled
 
 
 def threads() -> int:

@@ -34,8 +34,8 @@ def _options(
 
 
 def main() -> None:
-    # Importing Numba makes so many objects that collecting them, then and at exit, is a fifth of a short run.
-    gc.set_threshold(200_000)
+    # The imports make so many objects that collecting them, then and at exit, is a fifth of a short run.
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     try:
         with progress.shown():

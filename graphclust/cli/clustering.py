@@ -36,7 +36,7 @@ def cluster(
     reading: dict[str, Any],
 ) -> None:
     """Cluster SOURCE. With neither -o nor --db, the labels go to stdout."""
-    from .. import api, database, export, pipeline, readers, registry
+    from .. import api, export, pipeline, readers, registry
     from ..neighbors import Search
 
     options, parameters = Search(**search), registry.assignments(settings or [])
@@ -47,6 +47,8 @@ def cluster(
             raise InputError(f"{source} is a database, which stores its own runs; leave out --db")
         result = api.run(source, method, parameters, options, reading, dry_run)
     else:
+        from .. import database
+
         chosen = registry.create(method, parameters, options.seed)
         items = readers.read(source, **reading)
         database.check_target(db, items)

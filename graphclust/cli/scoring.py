@@ -32,8 +32,9 @@ def evaluate(
     """Score LABELS against true classes, in percent."""
     from .. import database, metrics, readers
     from ..items import row_ids
+    from ..magic import is_database
 
-    if database.is_database(labels):
+    if is_database(labels):
         with database.Database(labels, read_only=True) as db:
             stored = db.result()
         found = readers.Labels(stored.items.ids, stored.labels)

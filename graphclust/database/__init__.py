@@ -2,6 +2,5 @@
 
 from .changes import Changes
 from .library import Database, check_target
-from .store import is_database
 
-__all__ = ["Changes", "Database", "check_target", "is_database"]
+__all__ = ["Changes", "Database", "check_target"]

@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from ..errors import DatabaseError
+from ..magic import is_database
 from . import tables
 from .engine import Engine, side_files
 from .lock import Lock
@@ -21,16 +22,7 @@ from .runs import Run
 from .schema import META, RUN, decode_meta, encode_meta
 from .state import State
 
-_MAGIC = b"LBUG"
 _FIRST = "first"  # the revision after an empty database, which needs nothing saved to be undone
-
-
-def is_database(path: object) -> bool:
-    """Whether this is the path of a database file, judged by its first bytes."""
-    if not (isinstance(path, str | os.PathLike) and os.path.isfile(path)):
-        return False
-    with open(path, "rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
 
 
 class Store:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..magic import is_database
 
 TABLES = (".csv", ".tsv", ".parquet")
 GRAPHS = (".graphml", ".gexf")
 SUFFIXES = (*TABLES, *GRAPHS, ".html")
-DATABASE_MAGIC = b"LBUG"
 
 Target = str | os.PathLike[str]
 
@@ -31,10 +31,8 @@ def check_target(path: Target, *inputs: Any, suffixes: Collection[str] = SUFFIXE
                 raise InputError(f"{path} is inside the input folder {given}; choose another output")
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file")
-    if path.is_file():
-        with open(path, "rb") as file:
-            if file.read(len(DATABASE_MAGIC)) == DATABASE_MAGIC:
-                raise InputError(f"{path} is a database; choose another output")
+    if is_database(path):
+        raise InputError(f"{path} is a database; choose another output")
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the suffix must be one of {' '.join(suffixes)}")
     if not path.parent.is_dir():
