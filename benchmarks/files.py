@@ -47,14 +47,9 @@ def reading(vectors: np.ndarray, folder: Path) -> None:
         parquet: lambda: np.stack(pd.read_parquet(parquet)["vector"]),
     }
     for path, peer in peers.items():
-        row(
-            len(vectors),
-            f"read {path.suffix}",
-            path,
-            timed(partial(readers.read, path)),
-            "pandas",
-            timed(peer),
-        )
+        # Best of three turns each: whoever first touches fresh memory pays for it.
+        ours, theirs = np.min([(timed(partial(readers.read, path)), timed(peer)) for _ in range(3)], 0)
+        row(len(vectors), f"read {path.suffix}", path, ours, "pandas", theirs)
         path.unlink()
 
 

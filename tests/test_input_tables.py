@@ -1,10 +1,12 @@
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
 
 from graphclust import InputError
 from graphclust.readers import cells, read, read_labels
@@ -95,7 +97,7 @@ def test_csv_without_ids_reads_as_the_clean_file(from_text, form):
         (WITH_IDS["pgvector"] + 'z,"[1,2]"\n', "ragged rows: row 12"),
         (WITH_IDS["pgvector"].replace('"', ""), "quotes|ragged"),
         (",0.5,0.5\n" + WITHOUT_IDS["bare"], "missing number in rows 0"),
-        ('from,to,count\na,b,3\nb,c,"1,200"\n', "no number in edges 1"),
+        ('from,to,count\na,b,3\nb,c,"1,200"\n', "may be 1200 or 1.2"),
         ("id,text\na,b\n", "no column holds"),
         ("id,f0,f0\na,0.1,0.2\n", "repeats"),
         ("1,2\n3,4\n5,7\n", "--kind"),
@@ -230,3 +232,93 @@ def test_labels_from_tables(tmp_path):
     (tmp_path / "names.txt").write_text("Ada\nBob\nAda\n")
     assert read_labels(tmp_path / "names.txt").values.tolist() == ["Ada", "Bob", "Ada"]
     assert read_labels(pd.Series([1, 2], ["a", "b"])).ids.to_list() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "thousands", "fraction"),
+    [
+        ("a;b\n950;3\n1.200;4\n7;5\n", "comma", "point"),
+        ("a;b\n95;3\n1.234;4\n7;5\n", "comma", "point"),
+        ("a;b\n2.345;0,5\n1.234;1,5\n3.456;2,5\n", "comma", None),
+        ("a;b\n2.000.000;3\n1.234;4\n3.456;5\n", "comma", None),
+        ('a,b\n950,3\n"1,234",4\n7,5\n', "point", "comma"),
+        ('a,b\n"2,345",0.5\n"1,234",1.5\n"3,456",2.5\n', "point", "comma"),
+    ],
+)
+def test_a_mark_that_may_be_one_of_thousands_needs_the_option(from_text, text, thousands, fraction):
+    with pytest.raises(InputError, match=r"'\d[.,]\d{3}' in column 'a' may be \d{4} or \d\.\d+; .*--decimal"):
+        from_text(text, vector_column="*")
+    large = from_text(text, vector_column="*", decimal=thousands).vectors[1, 0]
+    assert large in (1200, 1234)
+    if fraction:
+        assert from_text(text, vector_column="*", decimal=fraction).vectors[1, 0] == np.float32(large / 1000)
+
+
+def test_thousands_late_in_a_file_in_weights_and_in_other_columns(from_text, monkeypatch):
+    monkeypatch.setattr(cells, "CHUNK", 40)
+    with pytest.raises(InputError, match="--decimal"):
+        from_text("a;b\n" + "950;3\n17;4\n" * 30 + "1.200;5\n" + "950;3\n" * 30)
+    edges = "from;to;count\na;b;950\nb;c;1.200\n"
+    with pytest.raises(InputError, match="--decimal"):
+        from_text(edges)
+    assert from_text(edges, decimal="comma").edges.weights.tolist() == [950, 1200]
+    assert from_text(edges, decimal="point").edges.weights.tolist() == [950, 1.2]
+    priced = from_text('v,price\n"[1,2]",950\n"[3,4]",1.200\n"[5,7]",3\n')
+    assert priced.columns["price"].to_list() == ["950", "1.200", "3"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a,b\n1.200,2.500\n3.125,1.000\n4.000,9.750\n", [1.2, 3.125, 4]),
+        ("a,b\n3,1.125\n2.375,1.5\n4,2\n", [3, 2.375, 4]),
+        ("a,b\n0,1.125\n2.300,0\n4.000,2.100\n", [0, 2.3, 4]),
+        ("a;b\n1,200;2,500\n3,125;1,000\n4,000;9,750\n", [1.2, 3.125, 4]),
+        ("a;b\n1.200,5;2,5\n3.000,25;1,5\n4,5;9,5\n", [1200.5, 3000.25, 4.5]),
+        ('a,b\n"1,200.5",2.5\n"3,000.25",1.5\n4.5,9.5\n', [1200.5, 3000.25, 4.5]),
+    ],
+)
+def test_marks_that_the_file_itself_settles(from_text, text, expected):
+    assert np.allclose(from_text(text).vectors[:, 0], expected)
+
+
+def test_a_last_row_of_totals_is_refused_only_if_it_adds_up(from_text):
+    def with_row(table, *cells, **options):
+        return from_text(table.to_csv(index=False, **options) + ",".join(map(str, cells)))
+
+    for word, row in (("Total", X.sum(0)), ("GRAND TOTAL:", X.sum(0).round(2)), ("Mean", X.mean(0))):
+        with pytest.raises(InputError, match=r"last row holds the (totals|means).*delete it"):
+            with_row(NAMED, word, *row)
+    wide = pd.DataFrame(np.tile(X, 3))
+    with pytest.raises(InputError, match="totals"):
+        with_row(wide, *wide.sum(), header=False)
+    assert with_row(NAMED, "total", 0.1, 0.2, 0.3).ids[-1] == "total"  # a word among word vectors
+    assert len(from_text("x,y\n1,1\n2,2\n3,3\n")) == 3
+
+
+def test_a_label_column_among_whole_numbers_is_refused(from_text):
+    pixels, digits = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 256, (2000, 32))
+    cases = [(pixels, digits), (codes, np.arange(2000) // 500), (codes, rng.integers(0, 600, 2000))]
+    classes = rng.integers(0, 10, 2000)
+    cases += [((rng.normal(0, 30, (10, 16))[classes] + rng.normal(0, 5, (2000, 16))).round(), classes)]
+    cases += [(codes, rng.permutation(10**6)[:2000]), (rng.random((2000, 9)), np.arange(2000) // 1200)]
+    for values, labels in cases:
+        d, written = (
+            values.shape[1],
+            partial(pd.DataFrame.to_csv, header=False, index=False, float_format="%g"),
+        )
+        assert np.allclose(from_text(written(pd.DataFrame(values))).vectors, values, atol=1e-5)
+        for both, asked in (((values, labels), f"1:{d}"), ((labels, values), f"2:{d + 1}")):
+            text = written(pd.DataFrame(np.column_stack(both)))
+            with pytest.raises(InputError, match=f"labels or ids.*--vector-column '{asked}'"):
+                from_text(text)
+            assert np.allclose(from_text(text, vector_column=asked).vectors, values, atol=1e-5)
+            assert from_text(text, vector_column="*").vectors.shape[1] == d + 1
+
+
+def test_a_large_adjacency_matrix_in_text_is_no_edge_list(from_text):
+    ring = np.roll(np.eye(1100, dtype=int), 1, 1)
+    items = from_text(pl.DataFrame(ring).write_csv(include_header=False), kind="graph", header=False)
+    assert len(items) == 1100 and np.array_equal(items.edges.targets, (items.edges.sources + 1) % 1100)

@@ -22,6 +22,9 @@ def _reading(
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether a text file's first row holds names.")
     ] = None,
+    decimal: Annotated[
+        str | None, Option(help="point or comma: the decimal mark, if the other one marks thousands.")
+    ] = None,
     dim: Annotated[int | None, Option(help="Numbers per row of a raw float32 .bin file.")] = None,
 ) -> None: ...
 

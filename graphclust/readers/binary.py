@@ -125,7 +125,7 @@ def _load(path: Path, reading: Reading) -> tuple[Any, pl.DataFrame, Reading]:
     suffix = path.suffix.lower()
     if suffix == ".npz":
         return _npz(path, reading)
-    reading.refuse(f"a {suffix} file", "vector_column", "header")
+    reading.refuse(f"a {suffix} file", "vector_column", "header", "decimal")
     if suffix == ".npy":
         array = load_npy(path)
     else:

@@ -1,4 +1,4 @@
-"""The cells of delimited text, and text as numbers."""
+"""The cells of delimited text."""
 
 import os
 from collections.abc import Collection, Iterator
@@ -12,9 +12,12 @@ from ..errors import InputError
 from ..escapes import from_cell
 from .columns import from_arrow
 from .delimited import SPACES, Layout
+from .figures import doubtful
 
 CHUNK = 1 << 24  # bytes parsed at a time
+FIRST = 1 << 19  # fewer at first, while every column still comes as text
 MAX_CELL = 1 << 20  # beyond this, an open quote is taken for a stray one
+_FLOAT = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+(e[+-]?[0-9]+)?|e[+-][0-9]+)?$"
 
 
 def batches(path: Path, layout: Layout, floats: Collection[str]) -> Iterator[pl.DataFrame]:
@@ -24,7 +27,9 @@ def batches(path: Path, layout: Layout, floats: Collection[str]) -> Iterator[pl.
     """
     with open(path, "rb") as file:
         file.seek(layout.start)
-        while data := file.read(CHUNK) + file.readline():
+        size = min(FIRST, CHUNK)
+        while data := file.read(size) + file.readline():
+            size = CHUNK
             if b'"' in data and data.count(b'"') % 2:  # a quoted cell goes on in the next line
                 lines = file.readlines(MAX_CELL)
                 closing = next((i + 1 for i, line in enumerate(lines) if line.count(b'"') % 2), len(lines))
@@ -83,29 +88,18 @@ def _parse_strictly(text: str, layout: Layout) -> pl.DataFrame:
         raise InputError(f"ragged rows or a cut-off file: {faults[0] if faults else error}") from None
 
 
-def numbers(column: pl.Series, dtype: type[pl.DataType] = pl.Float64) -> pl.Series:
-    """A column as numbers, with null for what is none. A comma is decimal, unless it may mark thousands."""
-    if column.dtype != pl.String:
-        return column.cast(dtype)
-    parsed = column.cast(dtype, strict=False)
-    if parsed.null_count() == column.null_count():
-        return parsed
-    column = column.str.strip_chars().str.replace("−", "-")
-    commas = column.filter(column.str.contains(",", literal=True))
-    thousands = commas.str.contains(r"^-?[1-9][0-9]{0,2},[0-9]{3}$").all() and (len(commas) < column.count())
-    return (column if thousands else column.str.replace(",", ".")).cast(dtype, strict=False)
-
-
-def typed(table: pl.DataFrame, as_typed: set[str | None]) -> pl.DataFrame:
+def typed(table: pl.DataFrame, as_typed: set[str | None], decimal: str | None = None) -> pl.DataFrame:
     """Cells as numbers wherever that loses nothing, except in the columns to be kept `as_typed`."""
-    return pl.DataFrame([_typed(column, column.name in as_typed) for column in table])
+    return pl.DataFrame([_typed(column, column.name in as_typed, decimal) for column in table])
 
 
-def _typed(column: pl.Series, as_typed: bool) -> pl.Series:
+def _typed(column: pl.Series, as_typed: bool, decimal: str | None) -> pl.Series:
     if not as_typed and column.null_count() < len(column):
         whole = column.cast(pl.Int64, strict=False)
         if whole.cast(pl.String).equals(column):
             return whole
-        if column.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+(e[+-]?[0-9]+)?|e[+-][0-9]+)?$").all():
+        if column.str.contains(_FLOAT).all() and (
+            decimal == "point" or (decimal is None and doubtful([column]) is None)
+        ):
             return column.cast(pl.Float64)
     return pl.select(from_cell(pl.lit(column))).to_series().alias(column.name)

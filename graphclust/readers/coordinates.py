@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError
-from .cells import numbers
 from .columns import ID_NAMES, INDEX_NAMES
+from .figures import numbers
 from .options import Reading, listed, natural, pick
 
 VECTOR_NAMES = ("vector", "embedding", "embeddings", "vectors", "emb", "encoding", "features", "descriptor")
@@ -27,17 +27,18 @@ def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
     free = [name for name in sample.columns if name not in taken]
     if reading.vector_column is not None:
         return _asked(sample.columns, free, reading.vector_column)
-    if lists := [name for name in free if is_list(sample[name])]:
+    plain = set(_plain_numbers(sample).columns)
+    numeric = [name for name in free if name in plain or _is_numeric(sample[name])]
+    if lists := [name for name in free if name not in plain and is_list(sample[name])]:
         wide = [name for name in lists if _length(sample[name]) > 4]  # a box has four numbers
         if name := pick(lists, None, VECTOR_NAMES):
             return [name]
-        if wide or sum(_is_numeric(sample[name]) for name in free) < WIDE:
+        if wide or len(numeric) < WIDE:
             if len(wide or lists) > 1:
                 raise InputError(
                     f"the columns {listed(lists)} all hold lists; choose one with --vector-column"
                 )
             return wide or lists
-    numeric = [name for name in free if _is_numeric(sample[name])]
     if reading.kind not in (None, "vectors"):
         return numeric
     numeric = [name for name in numeric if not _DESCRIPTIVE.fullmatch(name.lower())]
@@ -54,7 +55,7 @@ def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
     if len(series) >= WIDE or set(series) == set(numeric):
         return series
     doubtful = [name for name in numeric if name not in series and _is_whole(sample[name])]
-    if len(doubtful) == len(numeric):  # all whole: only a column that counts the rows stands out
+    if all(name in doubtful or _is_zero(sample[name]) for name in numeric):  # only a row counter stands out
         doubtful = [name for name in (numeric[0], numeric[-1]) if counts_rows(sample[name])]
     elif not named:
         doubtful = [name for name in doubtful if name in (*numeric[:2], *numeric[-2:])]
@@ -70,7 +71,10 @@ def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
 def extract(table: pl.DataFrame, names: list[str], start: int) -> np.ndarray:
     """The vectors of rows that begin at row `start`. What is missing becomes NaN."""
     if len(names) > 1 or not is_list(table[names[0]]):
-        return pl.DataFrame([_parsed(table[name], start, 1) for name in names]).to_numpy(order="c")
+        plain = _plain_numbers(table[names])
+        if plain.width < len(names):
+            plain = pl.DataFrame([_parsed(table[name], start, 1) for name in names])
+        return plain.to_numpy(order="c")
     column = _lists(table[names[0]], start)
     lengths = column.list.len().fill_null(0).to_numpy()
     d = int(np.bincount(lengths).argmax())
@@ -122,6 +126,20 @@ def _series(numeric: list[str], names: list[str]) -> list[str]:
     return sorted((name for name in names if stems[name] in largest), key=natural)
 
 
+def _plain_numbers(table: pl.DataFrame) -> pl.DataFrame:
+    """As float32, the columns that need no closer look. All at once, as a call a column is slow."""
+    if set(table.dtypes) == {pl.Float32}:
+        return table
+    given = table.select(pl.selectors.numeric() | pl.selectors.string())
+    if not given.width:
+        return given
+    parsed = given.cast(pl.Float32, strict=False)
+    before, after = given.null_count().row(0), parsed.null_count().row(0)
+    return parsed.select(
+        name for name, a, b in zip(given.columns, before, after, strict=True) if a == b < len(table)
+    )
+
+
 def _mostly(flags: pl.Series) -> bool:
     return 2 * int(flags.sum()) >= flags.count() > 0
 
@@ -139,9 +157,11 @@ def _is_whole(column: pl.Series) -> bool:
     spelled = column.dtype.is_integer() or (
         column.dtype == pl.String and not column.str.contains(r"[.,]").any()
     )
-    return (
-        bool((values == values.floor()).all()) and bool((values != 0).any()) and (spelled or len(values) >= 8)
-    )
+    return bool((values == values.floor()).all()) and not _is_zero(values) and (spelled or len(values) >= 8)
+
+
+def _is_zero(column: pl.Series) -> bool:
+    return not (numbers(column) != 0).any()
 
 
 def _length(column: pl.Series) -> int:

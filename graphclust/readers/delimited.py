@@ -20,9 +20,11 @@ SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".meta", *EDGE_SUFFIXES)
 HEADINGS = {*ID_NAMES, "source", "target", "from", "to", "src", "dst", "node1", "node2", "name"}
 HEADINGS |= {"label", "class", "cluster", "truth", "identity", "vector", "embedding"}
 SPACES = " "  # as a separator: any run of spaces and tabs
-SAMPLE = 1 << 20  # characters from which the layout is worked out
+SAMPLE = 1 << 17  # characters from which the layout is worked out
 _NUMBER = re.compile(
-    r"\s*([+\-−]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)|[\[{]\s*[+-]?\.?\d.*)\s*", re.I | re.S
+    r"\s*([+\-−]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?"
+    r"|\d{1,3}((\.\d{3})+(,\d+)?|(,\d{3})+\.\d+))|[\[{]\s*[+-]?\.?\d.*)\s*",
+    re.I | re.S,
 )
 
 
@@ -43,7 +45,7 @@ def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
     with open(path, encoding="utf-8", newline="") as file:
         lines: list[str] = []
         size = 0
-        while len(lines) < 300 and (size < SAMPLE or len(lines) < 4) and (line := file.readline(MAX_LINE)):
+        while len(lines) < 300 and (size < SAMPLE or len(lines) < 8) and (line := file.readline(MAX_LINE)):
             lines.append(line)
             size += len(line)
     if any("\0" in line for line in lines[:2]):
@@ -87,7 +89,7 @@ def _rows(lines: list[str], separator: str) -> list[tuple[int, int, list[str]]]:
     """Each row that holds anything, after the lines at which it starts and stops."""
     if separator == SPACES:
         lines = [" ".join(line.split()) for line in lines]
-    csv.field_size_limit(max(csv.field_size_limit(), 8 * SAMPLE))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     reader, rows, start = csv.reader(lines, delimiter=separator), [], 0
     for row in reader:
         if any(cell.strip() for cell in row):
@@ -105,7 +107,11 @@ def _separator(lines: list[str], suffix: str) -> str:
     """The one that splits most rows, and leaves the most numbers whole."""
     scores = {}
     for separator in ("\t", ";", ",", "|", SPACES):
-        rows = _rows(lines[:40], separator)
+        rows = (
+            _rows(lines[:40], separator)
+            if separator == SPACES or any(separator in line for line in lines[:40])
+            else []
+        )
         cells = [cell for *_, row in rows for cell in row[:64]]
         if _usual_width(rows) > 1:
             scores[separator] = sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
@@ -134,10 +140,8 @@ def _is_header(first: list[str], body: list[list[str]], square: bool) -> bool:
     words = list(map(_is_word, first))
     if not body or len(first) != len(body[0]):
         return all(words) or first[0].strip().lower() in HEADINGS
-    numeric = [
-        sum(bool(_NUMBER.fullmatch(row[i])) for row in body[:20]) * 2 > len(body[:20])
-        for i in range(len(first))
-    ]
+    top = body[: max(min(1000 // len(first), 20), 3)]
+    numeric = [sum(bool(_NUMBER.fullmatch(row[i])) for row in top) * 2 > len(top) for i in range(len(first))]
     named = sum(word and number for word, number in zip(words, numeric, strict=True))
     cornered = not first[0].strip() and all(row[0].strip() for row in body)  # above a column of row names
     if named * 2 > sum(numeric) or (cornered and (square or all(words[1:]))):

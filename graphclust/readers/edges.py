@@ -8,7 +8,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..items import Edges, Items
-from . import cells, columns, coordinates, delimited, limits
+from . import columns, coordinates, delimited, figures, limits
 from .options import NONE, Reading, listed, pick
 
 END_NAMES = (("source", "target"), ("from", "to"), ("src", "dst"), ("node1", "node2"), ("sender", "receiver"))
@@ -38,15 +38,16 @@ def end_columns(sample: pl.DataFrame, reading: Reading, suffix: str, named: bool
     if said:
         if len(names) < 2:
             raise InputError("an edge list needs two columns of node ids")
-        adjacency = len(names) > 4 and len(names) == len(sample) and reading.weight_column is None
+        square = len(names) == len(sample) > 4 or len(names) > 100  # the sample holds only the first rows
+        adjacency = square and reading.weight_column is None
         return None if adjacency else (names[0], names[1])
     if named:
         return (names[0], names[1]) if len(names) > 1 and _name_the_same_nodes(sample[names]) else None
     if sample.width not in (2, 3):
         return None
     ends = pl.concat([sample.to_series(0), sample.to_series(1)])
-    words = sample.width == 2 or 2 * cells.numbers(sample.to_series(1)).null_count() > len(sample)
-    if words and 4 * cells.numbers(ends).null_count() > 3 * len(ends):
+    words = sample.width == 2 or 2 * figures.numbers(sample.to_series(1)).null_count() > len(sample)
+    if words and 4 * figures.numbers(ends).null_count() > 3 * len(ends):
         return names[0], names[1]
     if not ends.str.contains(r"^\s*[0-9]+\s*$").all():
         return None
@@ -64,7 +65,7 @@ def _name_the_same_nodes(sample: pl.DataFrame) -> bool:
         return False
     if pick(sample.columns, None, columns.ID_NAMES) or not first.is_in(second.implode()).any():
         return False
-    values = cells.numbers(first)
+    values = figures.numbers(first)
     weighted = sample.width == 3 and pick(sample.columns[2:], None, WEIGHT_NAMES) is not None
     return not values.count() or (weighted and (values == values.floor()).all())
 
@@ -74,7 +75,7 @@ def _refuse_unmarked_header(sources: pl.Series, targets: pl.Series) -> None:
     ends = pl.concat([sources, targets])
     unique = ends.is_unique().to_numpy()
     lone = unique[: len(sources)] & unique[len(sources) :]
-    if len(lone) > 2 and lone[0] and lone[1:].mean() < 0.1 and cells.numbers(ends.head(1)).has_nulls():
+    if len(lone) > 2 and lone[0] and lone[1:].mean() < 0.1 and figures.numbers(ends.head(1)).has_nulls():
         raise InputError(
             f"the first row, {sources[0]!r} and {targets[0]!r}, may be an edge or a header; "
             "say which with --header or --no-header"
@@ -97,7 +98,7 @@ def from_edge_list(table: pl.DataFrame, ends: tuple[str, str], reading: Reading,
     )
     if not named and rest.width and reading.weight_column is None:
         third = rest.to_series()
-        if cells.numbers(third).count():
+        if figures.numbers(third).count():
             rest = rest.rename({third.name: "weight"})
     directed = None
     if kind := pick(rest.columns, None, ["type"]):  # as Gephi writes it
@@ -124,7 +125,7 @@ def build(
     limits.check_size(len(ids))
     ids = columns.checked_ids(ids, len(ids))
     first, second = _rows(sources, ids), _rows(targets, ids)
-    weights, attributes, notes = _weights(attributes, reading.weight_column, len(first))
+    weights, attributes, notes = _weights(attributes, reading, len(first))
     if reading.directed is not None:
         directed = reading.directed
     elif directed is None:
@@ -155,17 +156,17 @@ def _rows(ends: pl.Series, ids: pl.Series) -> np.ndarray:
     return rows.to_numpy()
 
 
-def _weights(table: pl.DataFrame, asked: str | None, m: int) -> tuple[np.ndarray, pl.DataFrame, list[str]]:
+def _weights(table: pl.DataFrame, reading: Reading, m: int) -> tuple[np.ndarray, pl.DataFrame, list[str]]:
     """The weights, the attributes that remain, and what the summary should say."""
     countable = [column.name for column in table if column.dtype.is_numeric() or column.dtype == pl.String]
-    name = pick(countable, asked, WEIGHT_NAMES)
+    name = pick(countable, reading.weight_column, WEIGHT_NAMES)
     if name is None:
         unused = [
             column.name for column in table if column.dtype.is_numeric() and column.name.lower() != "id"
         ]
         note = f"edges are unweighted; --weight-column can choose {listed(unused)}"
-        return np.ones(m), table, [note] if unused and asked != NONE else []
-    weights = cells.numbers(table[name])
+        return np.ones(m), table, [note] if unused and reading.weight_column != NONE else []
+    weights = figures.numbers(figures.settled(table[[name]], reading.decimal).to_series())
     bad = (table[name].is_not_null() & ~(weights.abs() < 3e38).fill_null(False)).arg_true()
     if len(bad):
         raise InputError(

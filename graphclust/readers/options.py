@@ -25,11 +25,14 @@ class Reading:
     weight_column: str | None = None
     directed: bool | None = None
     header: bool | None = None
+    decimal: str | None = None
     dim: int | None = None
 
     def __post_init__(self) -> None:
         if self.kind is not None:
             check_choice("kind", self.kind, KINDS)
+        if self.decimal is not None:
+            check_choice("decimal", self.decimal, ("point", "comma"))
         if self.dim is not None and not (isinstance(self.dim, numbers.Integral) and self.dim >= 1):
             raise InputError(f"dim must be a whole number of at least 1; got {self.dim!r}")
 

@@ -37,7 +37,7 @@ def read(source: Any, kind: str | None = None, **options: Any) -> Items:
         return graphs.from_igraph(source, reading)
     if is_table(source):
         return tables.from_table(tables.open_frame(source), reading)
-    reading.refuse("an array", "vector_column", "header")
+    reading.refuse("an array", "vector_column", "header", "decimal")
     if isinstance(source, dict):  # id → vector
         reading = reading if reading.ids is not None else replace(reading, ids=columns.series("id", source))
         source = list(source.values())

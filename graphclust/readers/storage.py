@@ -45,15 +45,18 @@ def check_disk(size: int) -> None:
 
 def gather(parts: Iterable[np.ndarray], mapped: bool = False) -> np.ndarray:
     """The parts' rows as one array. It is a np.memmap if it is large, or if `mapped`."""
-    held, size, converted = [], 0, _converted(parts)
+    # Pages cost nothing until they are written, and each part's memory can serve the next.
+    held, size, d, converted = np.empty(IN_MEMORY // 4, np.float32), 0, 0, _converted(parts)
     for part in converted:
-        held.append(part)
-        size += part.nbytes
-        if mapped or size > IN_MEMORY:
-            return _spill(chain((held.pop(0) for _ in range(len(held))), converted))
-    if not held:
+        d = part.shape[1]
+        if mapped or size + part.size > len(held):
+            return _spill(chain([held[:size].reshape(-1, d), part], converted))
+        held[size : size + part.size] = part.ravel()
+        size += part.size
+    if not size:
         raise InputError("there are no items")
-    return held[0] if len(held) == 1 else np.concatenate(held)
+    held.resize((size // d, d), refcheck=False)
+    return held
 
 
 def _converted(parts: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -13,7 +13,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..items import Items
-from . import arrays, cells, columns, coordinates, delimited, edges, limits, parquet, storage
+from . import arrays, cells, columns, coordinates, delimited, edges, figures, limits, parquet, storage, strays
 from .options import Reading, listed
 
 SUFFIXES = (*delimited.SUFFIXES, *parquet.SUFFIXES, ".jsonl", ".ndjson", ".json")
@@ -39,7 +39,7 @@ class Table:
 
     def peek(self) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
         """The first rows, and all the batches that have any."""
-        filled = (batch.rename(columns.usable) for batch in self.batches if len(batch))
+        filled = (_usably_named(batch) for batch in self.batches if len(batch))
         first = next(filled, None)
         if first is None:
             raise InputError("there are no items")
@@ -77,7 +77,7 @@ def from_table(table: Table, reading: Reading) -> Items:
     if ends := edges.end_columns(sample, reading, table.suffix, table.named):
         whole = pl.concat(batches, how="vertical_relaxed")
         if table.is_text:
-            whole = cells.typed(whole, set(ends))
+            whole = cells.typed(whole, set(ends), reading.decimal)
         items = edges.from_edge_list(whole, ends, reading, table.named)
         return replace(items, notes=table.notes + items.notes)
     if (
@@ -90,8 +90,9 @@ def from_table(table: Table, reading: Reading) -> Items:
         table = replace(table, notes=(*table.notes, "ids are from the first column"))
     names = coordinates.choose(sample, reading, table.named)
     others = sample.drop(names).columns
-    table.floats.update(names if len(names) > 1 else ())
-    d = coordinates.extract(sample.head(1), names, 0).shape[1]
+    if len(names) > 1 and reading.decimal != "comma" and figures.has_points(sample[names]):
+        table.floats.update(names)
+    d = len(names) if len(names) > 1 else coordinates.extract(sample.head(1), names, 0).shape[1]
     limits.check_size(table.rows, d)
     storage.check_disk(4 * table.rows * d)
     beside = []
@@ -100,7 +101,7 @@ def from_table(table: Table, reading: Reading) -> Items:
         start = 0
         for batch in batches:
             beside.append(batch[others])
-            yield coordinates.extract(batch, names, start)
+            yield coordinates.extract(figures.settled(batch[names], reading.decimal), names, start)
             start += len(batch)
 
     array = storage.gather(rows(), table.sharded)
@@ -109,8 +110,11 @@ def from_table(table: Table, reading: Reading) -> Items:
         [c for c in rest if c.count() or (table.named and not c.name.startswith(columns.INDEX))]
     )
     if table.is_text:
+        strays.refuse_totals(array, rest)
+        if reading.kind in (None, "vectors") and reading.vector_column is None:
+            strays.refuse_labels(array, names)
         kept = columns.id_column(rest, reading.id_column), reading.source_column, reading.name_column
-        rest = cells.typed(rest, {*kept, "source", "name"})
+        rest = cells.typed(rest, {*kept, "source", "name"}, reading.decimal)
     if not table.named and reading.id_column in rest.columns:
         rest, reading = rest.rename({str(reading.id_column): "id"}), replace(reading, id_column="id")
     notes = table.notes
@@ -125,12 +129,17 @@ def from_table(table: Table, reading: Reading) -> Items:
     return items
 
 
+def _usably_named(batch: pl.DataFrame) -> pl.DataFrame:
+    changed = {name: columns.usable(name) for name in batch.columns if columns.usable(name) != name}
+    return batch.rename(changed) if changed else batch
+
+
 def _starts_with_ids(sample: pl.DataFrame, reading: Reading) -> bool:
     """Whether the first column of a table without a header names the rows."""
     first = sample.to_series()
     if sample.width < 2 or reading.vector_column is not None or coordinates.is_list(first):
         return False
-    if 2 * cells.numbers(first).null_count() > len(first) or coordinates.is_list(sample.to_series(1)):
+    if 2 * figures.numbers(first).null_count() > len(first) or coordinates.is_list(sample.to_series(1)):
         return True
     if reading.kind not in (None, "vectors") or not first.str.contains(r"^\s*[0-9]+\s*$").all():
         return False
