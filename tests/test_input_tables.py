@@ -99,6 +99,8 @@ def test_csv_without_ids_reads_as_the_clean_file(from_text, form):
         (",0.5,0.5\n" + WITHOUT_IDS["bare"], "missing number in rows 0"),
         ('from,to,count\na,b,3\nb,c,"1,200"\n', "may be 1200 or 1.2"),
         ("id,text\na,b\n", "no column holds"),
+        ("from,to\na,b\nfrom,to\nb,c\n", "second header"),
+        ("Details,,Values\nsource,target,count\na,b,3\nb,c,4\nc,a,5\n", "second header"),
         ("id,f0,f0\na,0.1,0.2\n", "repeats"),
         ("1,2\n3,4\n5,7\n", "--kind"),
     ],
@@ -275,6 +277,7 @@ def test_thousands_late_in_a_file_in_weights_and_in_other_columns(from_text, mon
         ("a,b\n0,1.125\n2.300,0\n4.000,2.100\n", [0, 2.3, 4]),
         ("a;b\n1,200;2,500\n3,125;1,000\n4,000;9,750\n", [1.2, 3.125, 4]),
         ("a;b\n1.200,5;2,5\n3.000,25;1,5\n4,5;9,5\n", [1200.5, 3000.25, 4.5]),
+        ("a;b\n1 200,5;2,5\n3\xa0000;1,5\n4,5;9,5\n", [1200.5, 3000, 4.5]),
         ('a,b\n"1,200.5",2.5\n"3,000.25",1.5\n4.5,9.5\n', [1200.5, 3000.25, 4.5]),
     ],
 )

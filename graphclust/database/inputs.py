@@ -93,8 +93,7 @@ def _columns_only(state: State, source: Any, reading: Reading) -> Items | None:
         return None
     whole, is_text = _whole(source, reading)
     if is_text:
-        kept = columns.id_column(whole, reading.id_column), reading.source_column, reading.name_column
-        whole = cells.typed(whole, {*kept, "source", "name"})
+        whole = cells.typed_columns(whole, reading)
     return columns.attach(Items("vectors", row_ids(len(whole))), whole, reading)
 
 

@@ -10,9 +10,10 @@ import polars as pl
 
 from ..errors import InputError
 from ..escapes import from_cell
-from .columns import from_arrow
+from .columns import from_arrow, id_column
 from .delimited import SPACES, Layout
 from .figures import doubtful
+from .options import Reading
 
 CHUNK = 1 << 24  # bytes parsed at a time
 FIRST = 1 << 19  # fewer at first, while every column still comes as text
@@ -38,7 +39,7 @@ def batches(path: Path, layout: Layout, floats: Collection[str]) -> Iterator[pl.
             if data.isspace():
                 continue
             if layout.separator == SPACES:
-                text = pl.Series([data.decode()]).str.replace_all(r"[ \t]{2,}|\t", " ")
+                text = pl.Series([data.decode("utf-8-sig")]).str.replace_all(r"[ \t]{2,}|\t", " ")
                 data = text.str.replace_all("(?mR)^ | $", "").item().encode()
             table = _parse(data, layout, floats)
             yield (
@@ -91,6 +92,12 @@ def _parse_strictly(text: str, layout: Layout) -> pl.DataFrame:
 def typed(table: pl.DataFrame, as_typed: set[str | None], decimal: str | None = None) -> pl.DataFrame:
     """Cells as numbers wherever that loses nothing, except in the columns to be kept `as_typed`."""
     return pl.DataFrame([_typed(column, column.name in as_typed, decimal) for column in table])
+
+
+def typed_columns(table: pl.DataFrame, reading: Reading) -> pl.DataFrame:
+    """`typed` for the items' own columns, whose ids, sources and names stay as they were written."""
+    kept = id_column(table, reading.id_column), reading.source_column, reading.name_column
+    return typed(table, {*kept, "source", "name"}, reading.decimal)
 
 
 def _typed(column: pl.Series, as_typed: bool, decimal: str | None) -> pl.Series:

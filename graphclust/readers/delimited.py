@@ -23,7 +23,7 @@ SPACES = " "  # as a separator: any run of spaces and tabs
 SAMPLE = 1 << 17  # characters from which the layout is worked out
 _NUMBER = re.compile(
     r"\s*([+\-−]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?"
-    r"|\d{1,3}((\.\d{3})+(,\d+)?|(,\d{3})+\.\d+))|[\[{]\s*[+-]?\.?\d.*)\s*",
+    r"|\d{1,3}((\.\d{3})+(,\d+)?|(,\d{3})+\.\d+|([ \xa0\u202f'’]\d{3})+([.,]\d+)?))|[\[{]\s*[+-]?\.?\d.*)\s*",
     re.I | re.S,
 )
 
@@ -48,11 +48,8 @@ def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
         while len(lines) < 300 and (size < SAMPLE or len(lines) < 8) and (line := file.readline(MAX_LINE)):
             lines.append(line)
             size += len(line)
-    if any("\0" in line for line in lines[:2]):
-        raise InputError("the file is not UTF-8 text; save it as CSV in UTF-8")
     offsets = list(accumulate((len(line.encode()) for line in lines), initial=0))
-    if lines and lines[0].startswith("\ufeff"):
-        offsets[0], lines[0] = len("\ufeff".encode()), lines[0][1:]
+    lines = [line.removeprefix("\ufeff") for line in lines]
     separator = _separator(lines, path.suffix.lower())
     rows = _rows(lines, separator)
     if not rows:

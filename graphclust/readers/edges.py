@@ -70,6 +70,16 @@ def _name_the_same_nodes(sample: pl.DataFrame) -> bool:
     return not values.count() or (weighted and (values == values.floor()).all())
 
 
+def refuse_second_header(sources: pl.Series, targets: pl.Series) -> None:
+    """Headings among the edges, as where files were joined, or below a title that was taken for them."""
+    pairs = (sources + "," + targets).str.to_lowercase()
+    if len(found := pairs.is_in([",".join(pair) for pair in END_NAMES]).arg_true()):
+        raise InputError(
+            f"the edge {pairs[found[0]]!r} in row {found[0]}, counted from 0, looks like a second header; "
+            "leave one header in the file or, if it is an edge, say --header or --no-header"
+        )
+
+
 def _refuse_unmarked_header(sources: pl.Series, targets: pl.Series) -> None:
     """Two words that occur nowhere else, above edges that nearly all touch others, may be a header."""
     ends = pl.concat([sources, targets])

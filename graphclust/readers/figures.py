@@ -6,6 +6,8 @@ from ..errors import InputError
 
 MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # as patterns: the decimal mark, and that of thousands
 _HEAD = r"^\s*[+\-−]?[1-9][0-9]{0,2}"
+_SPACE = "[ \xa0\u202f'’]"
+_SPACED = rf"{_HEAD}({_SPACE}[0-9]{{3}})+([.,][0-9]+)?$"
 
 
 def numbers(column: pl.Series, dtype: type[pl.DataType] = pl.Float64) -> pl.Series:
@@ -17,8 +19,16 @@ def numbers(column: pl.Series, dtype: type[pl.DataType] = pl.Float64) -> pl.Seri
         return parsed
     column = column.str.strip_chars().str.replace("−", "-")
     parsed = column.str.replace(",", ".").cast(dtype, strict=False)
-    for decimal in MARKS if parsed.null_count() > column.null_count() else ():  # 1,200.5 and 1.200.000
-        parsed = parsed.fill_null(_ungrouped(column, decimal).cast(dtype, strict=False))
+    if parsed.null_count() == column.null_count():
+        return parsed
+    # What is left may have thousands that are beyond doubt: 1,200.5 and 1.200.000 and 1 200,5.
+    spaced = (
+        column.str.replace_all(_SPACE, "")
+        .str.replace(",", ".")
+        .zip_with(column.str.contains(_SPACED), column)
+    )
+    for text in (_ungrouped(column, "point"), _ungrouped(column, "comma"), spaced):
+        parsed = parsed.fill_null(text.cast(dtype, strict=False))
     return parsed
 
 
@@ -65,7 +75,7 @@ def has_points(table: pl.DataFrame) -> bool:
             for cell in row
             if isinstance(cell, str)
         ],
-        dtype=str,
+        dtype=pl.String,
     )
     return not _all_grouped(cells, "comma")
 

@@ -16,7 +16,7 @@ import polars as pl
 
 from ..errors import GraphclustError, InputError
 from ..items import Items
-from . import arrays, binary, columns, graphs, tables
+from . import arrays, binary, columns, contents, graphs, tables
 from .options import Reading, listed, natural
 
 GRAPH_SUFFIXES = (".graphml", ".gexf", ".gml")
@@ -36,7 +36,7 @@ def read(source: Any, kind: str | None = None, **options: Any) -> Items:
     if is_a(source, "igraph", "Graph"):
         return graphs.from_igraph(source, reading)
     if is_table(source):
-        return tables.from_table(tables.open_frame(source), reading)
+        return contents.from_table(tables.open_frame(source), reading)
     reading.refuse("an array", "vector_column", "header", "decimal")
     if isinstance(source, dict):  # id → vector
         reading = reading if reading.ids is not None else replace(reading, ids=columns.series("id", source))
@@ -146,7 +146,7 @@ def _from_file(path: Path, reading: Reading) -> Items:
     if suffix in binary.SUFFIXES:
         return binary.from_file(path, reading)
     if suffix in tables.SUFFIXES:
-        return tables.from_table(tables.open_files([path], reading), reading)
+        return contents.from_table(tables.open_files([path], reading), reading)
     if suffix == ".gml":
         return graphs.from_gml(path, reading)
     from . import xml
@@ -158,4 +158,4 @@ def _from_folder(folder: Path, reading: Reading) -> Items:
     paths = shards(folder)
     if paths[0].suffix.lower() in binary.SUFFIXES:
         return binary.from_shards(paths, reading)
-    return tables.from_table(tables.open_files(paths, reading, sharded=True), reading)
+    return contents.from_table(tables.open_files(paths, reading, sharded=True), reading)

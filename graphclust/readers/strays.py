@@ -17,7 +17,7 @@ def refuse_totals(array: np.ndarray, beside: pl.DataFrame) -> None:
     if len(array) < 3:
         return
     words = pl.Series(
-        [cell for row in beside.tail(1).rows() for cell in row if isinstance(cell, str)], dtype=str
+        [cell for row in beside.tail(1).rows() for cell in row if isinstance(cell, str)], dtype=pl.String
     )
     above, last = array[:-1, :64], array[-1, :64].astype(np.float64)
     means = words.str.contains(MEANS).any()
@@ -53,7 +53,7 @@ def _stands_out(column: np.ndarray, others: np.ndarray) -> bool:
     if not span or (column % 1).any():
         return False
     if (others % 1).any(0).mean() > 0.9:
-        return np.count_nonzero(column) > 0.05 * len(column)
+        return bool(np.count_nonzero(column) > 0.05 * len(column))
     usual = np.median(spans)
     if not usual or _alike(spans, usual).mean() < 0.5:
         return False  # each column has a scale of its own
@@ -64,7 +64,7 @@ def _stands_out(column: np.ndarray, others: np.ndarray) -> bool:
     if not codes or _alike(usual, span) or (_alike(spans, span) & _alike(others.std(0), column.std())).any():
         return False
     bounded = np.median(tops) >= 15 and (tops == tops.max()).mean() >= 0.5  # as pixels are
-    return bounded or _neighbors_agree(column, others, chance=shares @ shares)
+    return bounded or _neighbors_agree(column, others, chance=float(shares @ shares))
 
 
 def _neighbors_agree(column: np.ndarray, others: np.ndarray, chance: float) -> bool:
