@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph
+from graphclust.kernels import nearby_order
 from graphclust.parallel import kernel, map_blocks
 
 WIDTH = 32  # neighbours read per item
@@ -23,11 +24,6 @@ LEAST_CONTRAST = 0.25  # and what it needs in any case, between vectors
 def sample(graph: Graph) -> np.ndarray:
     """Up to SAMPLE nodes, evenly spread."""
     return np.arange(0, graph.n_nodes, -(-graph.n_nodes // SAMPLE) or 1)
-
-
-def tour(graph: Graph) -> np.ndarray:
-    """All nodes, with neighbours close in turn, so that the lists that they read are still in the cache."""
-    return _tour(graph.indptr, graph.indices)
 
 
 def calibrate(graph: Graph) -> dict[str, Any]:
@@ -86,7 +82,7 @@ def support(graph: Graph, state: dict[str, Any], nodes: np.ndarray | None = None
     The weight then falls with the arc's contrast against the best of either end.
     Only the arcs of `nodes` are filled in, if given.
     """
-    nodes = tour(graph) if nodes is None else nodes
+    nodes = nearby_order(graph.indptr, graph.indices) if nodes is None else nodes
     out = overlaps(graph, *_by_rank(graph, 1 / (np.arange(WIDTH + 1) + 5)), nodes)
     lists = graph.indptr, graph.indices, distances(graph, state["top"])
     grid = np.linspace(0, state["distances"][-1] or 1, 256)
@@ -204,19 +200,3 @@ def _support(
                 if contrast > least
                 else 0
             )
-
-
-@kernel
-def _tour(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    order, seen, count = np.empty(len(indptr) - 1, np.int64), np.zeros(len(indptr) - 1, np.bool_), 0
-    for start in range(len(order)):
-        if not seen[start]:
-            order[count], seen[start] = start, True
-            first, read, count = count, count, count + 1
-            while read < min(count, first + 32):
-                for j in indices[indptr[order[read]] : indptr[order[read] + 1]]:
-                    if not seen[j]:
-                        order[count], seen[j] = j, True
-                        count += 1
-                read += 1
-    return order

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph, Partition
-from graphclust.kernels import root
+from graphclust.kernels import nearby_order, root
 from graphclust.parallel import kernel, map_blocks
 
 from . import evidence
@@ -91,7 +91,7 @@ def diffuse(graph: Graph, payoffs: np.ndarray, rounds: int | None) -> np.ndarray
     width = -(-(int(np.diff(graph.indptr).max(initial=0)) + 2) // 8) * 8  # whole vector registers
     game = graph.indptr, graph.indices, payoffs.astype(np.float32, copy=False), totals, width
     stop = (MOST_ROUNDS, 1e-6) if rounds is None else (rounds, 0.0)
-    order = evidence.tour(graph)
+    order = nearby_order(graph.indptr, graph.indices)
     map_blocks(lambda a, b: _diffuse(*game, *stop, order[a:b], out), graph.n_nodes, 1 << 12, "Diffusing")
     return out
 
