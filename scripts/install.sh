@@ -7,3 +7,5 @@ VENV=${VENV:-.venv}
 [ -x "$VENV/bin/pip" ] || "${PYTHON:-python3}" -m venv "$VENV"
 echo "Installing into $VENV; the first time takes a few minutes." >&2
 "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".${1:+[$1]}"
+# An editable install leaves the sources uncompiled, and the first runs would pay for that.
+"$VENV/bin/python" -m compileall -q graphclust plugins

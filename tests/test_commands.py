@@ -41,6 +41,14 @@ def test_help_imports_nothing_heavy(run_process):
     }
 
 
+def test_a_later_run_loads_no_compiler_and_no_database(run_process, faces):
+    first = run_process("cluster", "faces.npz")
+    later = run_process("cluster", "faces.npz", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.split("|")[-1].strip() for line in later.stderr.splitlines()}
+    assert later.stdout == first.stdout and "numba" in imported
+    assert not imported & {"numba.np.arraymath", "scipy.linalg", "graphclust.database", "rich", "torch"}
+
+
 def test_the_command_reference_is_current():
     page = runpy.run_path(str(ROOT / "scripts" / "cli_docs.py"))["page"]()
     assert (ROOT / "docs" / "cli.md").read_text("utf-8") == page, "run: python scripts/cli_docs.py"
