@@ -233,6 +233,8 @@ def test_labels_from_tables(tmp_path):
     assert labels.ids.to_list() == IDS and labels.values.tolist() == list("xy") * 6
     (tmp_path / "names.txt").write_text("Ada\nBob\nAda\n")
     assert read_labels(tmp_path / "names.txt").values.tolist() == ["Ada", "Bob", "Ada"]
+    (tmp_path / "people.csv").write_text("person\nAda\nBob\nAda\n")
+    assert read_labels(tmp_path / "people.csv").values.tolist() == ["Ada", "Bob", "Ada"]
     assert read_labels(pd.Series([1, 2], ["a", "b"])).ids.to_list() == ["a", "b"]
 
 

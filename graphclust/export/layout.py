@@ -55,9 +55,8 @@ def _kinship_order(survey: Survey) -> np.ndarray:
     a, b, weights = (survey.links[name].to_numpy() for name in ("a", "b", "weight"))
     n = len(survey.ids)
     levels = [np.arange(n)]
-    weights = weights * np.random.default_rng(0).uniform(
-        0.999, 1, len(weights)
-    )  # ties would join all at once
+    jitter = np.random.default_rng(0).uniform(0.999, 1, len(weights))  # ties would join all at once
+    weights = weights * jitter
     while len(a):
         links = sp.csr_array((np.r_[weights, weights], (np.r_[a, b], np.r_[b, a])), shape=(n, n)).tocoo()
         members = np.bincount(levels[-1], minlength=n)

@@ -47,6 +47,7 @@ def check_shape(shape: tuple[int, ...], dtype: np.dtype, reading: Reading, spars
     if len(shape) != 2:
         raise InputError(
             f"expected a 2-D array with one row per item; got a {len(shape)}-D array of shape {shape}"
+            + "; for a single item, give vector[None]" * (len(shape) == 1)
         )
     if dtype.kind not in "biuf":
         raise InputError(f"expected real numbers; got an array of {dtype}")

@@ -13,6 +13,8 @@ from ..items import Items, row_ids
 from .options import Reading, listed, pick
 
 ID_NAMES = ("id", "_id", "ids", "uuid")
+LABEL_NAMES = ("cluster", "truth", "label", "labels", "class", "identity", "person", "target", "y")
+LABEL_NAMES += ("community", "group", "category", "gt", "value", "club", "name")  # type: ignore[assignment]
 INDEX = "unnamed"
 INDEX_NAMES = (INDEX, "unnamed: 0", "__index_level_0__")  # how pandas saves an index
 MAX_PER_SOURCE = 50  # a `source` that typically holds more items than this is a category, not a photo

@@ -11,7 +11,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..escapes import from_cell
-from .columns import ID_NAMES, INDEX, usable
+from .columns import ID_NAMES, INDEX, LABEL_NAMES, usable
 from .limits import MAX_LINE
 from .options import listed
 
@@ -143,15 +143,15 @@ def _is_header(first: list[str], body: list[list[str]], square: bool) -> bool:
     cornered = not first[0].strip() and all(row[0].strip() for row in body)  # above a column of row names
     if named * 2 > sum(numeric) or (cornered and (square or all(words[1:]))):
         return True
+    headings = HEADINGS if len(first) > 1 else HEADINGS.union(LABEL_NAMES)
     if any(
-        cell.strip().lower() in HEADINGS and all(row[i] != cell for row in body)
+        cell.strip().lower() in headings and all(row[i] != cell for row in body)
         for i, cell in enumerate(first)
     ):
         return True
     counted = [cell.strip() for cell, word in zip(first, words, strict=True) if cell and not word]
-    if len(counted) + cornered > 1 and counted == [
-        str(i) for i in range(len(counted))
-    ]:  # pandas' default header
+    numbering = [str(i) for i in range(len(counted))]  # pandas' default header
+    if len(counted) + cornered > 1 and counted == numbering:
         if square and len(body) + 1 == len(first):
             return False
         fractions = any(re.search(r"[.,]", row[len(first) - len(counted)]) for row in body)

@@ -12,10 +12,8 @@ import polars as pl
 from ..errors import InputError
 from ..items import Items, row_ids
 from . import binary, cells, columns, sources, tables
+from .columns import LABEL_NAMES
 from .options import Reading, listed, pick
-
-LABEL_NAMES = ("cluster", "truth", "label", "labels", "class", "identity", "person", "target", "y")
-LABEL_NAMES += ("community", "group", "category", "gt", "value", "club", "name")  # type: ignore[assignment]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +59,10 @@ def align(labels: Labels, ids: pl.Series, has_ids: bool) -> tuple[np.ndarray, np
                 f"the items {listed(ids.head(3))}"
             )
     if len(labels.values) != len(ids):
+        heading = f"; if {str(labels.values[0])!r} is a heading, change it to 'label'"
         raise InputError(
             f"there are {len(labels.values):,} labels for {len(ids):,} items, "
-            "and no ids on both sides to join them by"
+            "and no ids on both sides to join them by" + heading * (len(labels.values) == len(ids) + 1)
         )
     return np.arange(len(ids)), labels.values
 
