@@ -30,7 +30,7 @@ _HOMES = {
     "Graph": "graph",
     "Result": "result",
 }
-_MODULES = ("danet", "kernels", "metrics", "parallel", "progress", "testing")
+_MODULES = ("danet", "devices", "kernels", "metrics", "parallel", "progress", "testing")
 __all__ = list(_HOMES)
 
 

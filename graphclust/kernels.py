@@ -47,3 +47,19 @@ def connect(parent: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> Non
         parent[max(a, b)] = min(a, b)
     for node in range(len(parent)):
         parent[node] = parent[parent[node]]
+
+
+def nearby_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """An order of a graph's nodes in which neighbours lie close, and so stay in the cache."""
+    return groups(_lowest_nearby(frozen(indptr, np.int64), frozen(indices, np.int32)), len(indptr) - 1)[1]
+
+
+@kernel
+def _lowest_nearby(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """For each node, the lowest one that a few steps to close neighbours reach."""
+    lowest = np.arange(len(indptr) - 1).astype(np.int32)
+    for _ in range(3):
+        for i in range(len(lowest)):
+            for arc in range(indptr[i], min(indptr[i] + 4, indptr[i + 1])):
+                lowest[i] = min(lowest[i], lowest[indices[arc]])
+    return lowest

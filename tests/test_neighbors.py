@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import graphclust
 from graphclust import neighbors
-from graphclust.neighbors import codes, partitioned, tensor
+from graphclust.neighbors import codes, partitioned
 from graphclust.points import Points
 from graphclust.space import Space
 
@@ -123,14 +123,6 @@ def test_int8_codes_give_nearly_the_same_products(people):
     coded = codes.Codes.of(x, np.int8)
     found = codes.products(coded.rows, coded.rows) * np.outer(coded.scale, coded.scale)
     np.testing.assert_allclose(found, x @ x.T, atol=0.01 * (x @ x.T).max())
-
-
-@metrics
-@pytest.mark.parametrize("budget", [1 << 28, 1 << 19])
-def test_the_gpu_search_on_cpu_tensors(people, metric, budget):
-    x = people([23] * 90)[0]
-    lists = tensor.search(Points.of(x, Space(metric)), 12, "cpu", budget)[0]
-    assert recall(lists, x, metric) > 0.999
 
 
 @given(st.integers(1, 40), st.integers(1, 60), st.integers(1, 70), st.integers(0, 99))

@@ -9,8 +9,8 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
+from .. import devices
 from ..errors import InputError, check_choice
-from ..neighbors import resolve_device
 from ..parallel import threads
 
 BACKENDS = ("auto", "dgl", "torch")
@@ -81,7 +81,7 @@ class Backend:
     def of(cls, device: str = "auto", name: str = "auto") -> "Backend":
         """`auto` is DGL wherever it is installed and can run: its wheels have no CUDA."""
         check_choice("backend", name, BACKENDS)
-        device = resolve_device(device)
+        device = devices.resolve(device)
         has_dgl = device == "cpu" and find_spec("dgl") is not None
         if name == "dgl" and not has_dgl:
             raise InputError("backend dgl needs the dgl package and device cpu; use backend auto or torch")

@@ -3,11 +3,10 @@
 from .centring import choose_metric, fit_space
 from .convert import from_edges, from_matrix
 from .exact import nearest
-from .options import DEVICES, ENGINES, METRICS, Search, resolve_device
+from .options import ENGINES, METRICS, Search
 from .search import build
 
 __all__ = [
-    "DEVICES",
     "ENGINES",
     "METRICS",
     "Search",
@@ -17,5 +16,4 @@ __all__ = [
     "from_edges",
     "from_matrix",
     "nearest",
-    "resolve_device",
 ]

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import devices
 from ..graph import Graph
 from ..points import Points
 from . import hnsw, partitioned
 from .convert import typical
 from .exact import nearest
-from .options import DEFAULT_K, Search, resolve_device
+from .options import DEFAULT_K, Search
 from .shortlist import Found
 
 
@@ -36,8 +37,8 @@ def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Foun
         from . import distributed
 
         return distributed.search(points, k, search.seed, search.scheduler, shards)
-    on_gpu = search.device == "cuda" or (not small and resolve_device(search.device) == "cuda")
-    if k and on_gpu and engine in ("auto", "exact"):
+    large = n * n * points.dim > (8e11 if engine == "auto" else 2e11)
+    if k and engine in ("auto", "exact") and devices.resolve(search.device, large) == "cuda":
         from . import tensor
 
         return tensor.search(points, k, "cuda")

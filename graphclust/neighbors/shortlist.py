@@ -38,17 +38,12 @@ class Shortlist:
             some = asking[start : start + step]
             dots = products(queries.rows.take(some, 0), base.rows)
             with lock or nullcontext():
-                _offer(
-                    self.keys,
-                    self.own,
-                    some,
-                    queries.scale,
-                    queries.square,
-                    dots,
-                    base.scale,
-                    base.square,
-                    ids,
-                )
+                self.rate(some, dots, base, ids)
+
+    def rate(self, asking: np.ndarray, dots: np.ndarray, base: Codes, ids: np.ndarray) -> None:
+        """`offer`, for a caller that has the products (asking, base) already."""
+        queries = self.queries
+        _offer(self.keys, self.own, asking, queries.scale, queries.square, dots, base.scale, base.square, ids)
 
     def candidates(self) -> np.ndarray:
         """(queries, size) int32, in heap order; -1 for none."""

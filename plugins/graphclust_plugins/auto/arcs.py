@@ -14,7 +14,6 @@ from graphclust.parallel import kernel, map_blocks
 from .lists import PROFILE, K, Lists, neighbour_mean, squash
 from .network import Network, sigmoid
 
-BLOCK = 32  # nodes whose features stay in the cache
 PAIR, TRIANGLE = 13, 8  # features of the arc itself, and of the beliefs around it
 SHARED = 6  # the last features of a row, which describe all the data
 SHAPE = len(PROFILE)
@@ -38,6 +37,7 @@ def _tallies() -> np.ndarray:
 
 
 _TALLIES = _tallies()
+_ANY = Network(())
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +49,11 @@ class Beliefs:
 
 
 def features(
-    lists: Lists, nodes: np.ndarray, before: Beliefs | None
+    lists: Lists, nodes: np.ndarray, before: Beliefs | None, reader: Network = _ANY
 ) -> Callable[[int, int], Iterator[np.ndarray]]:
     """A function from a range of nodes to a row of features for each of their arcs.
 
-    It yields BLOCK nodes' rows at a time, each block in the memory of the one before.
+    It yields as many rows at a time as `reader` likes, each block in the memory of the one before.
     """
     chance, mass, whole = np.empty((0, K), np.float32), np.empty(0, np.float32), overall(lists, nodes)
     if before is not None:
@@ -62,11 +62,13 @@ def features(
     width = PAIR + 2 * nodes.shape[1] + (TRIANGLE if before else 0) + SHARED
     given = nodes, np.exp(nodes[:, SHAPE]), chance, mass, lists.points is not None
 
+    block = reader.batch // K
+
     def rows(a: int, b: int) -> Iterator[np.ndarray]:
-        out, places = np.empty((BLOCK * K, width), np.float32), np.zeros(len(lists), np.uint8)
+        out, places = reader.empty(block * K, width), np.zeros(len(lists), np.uint8)
         out[:, -SHARED:] = whole
-        for start in range(a, b, BLOCK):
-            raw = lists.raw[start : min(start + BLOCK, b)].astype(np.float32)
+        for start in range(a, b, block):
+            raw = lists.raw[start : min(start + block, b)].astype(np.float32)
             _features(lists.near, lists.far, raw, *given, start, places, out[: raw.size])
             yield out[: raw.size]
 
@@ -85,7 +87,7 @@ def overall(lists: Lists, nodes: np.ndarray) -> np.ndarray:
 
 def score(lists: Lists, nodes: np.ndarray, network: Network, before: Beliefs | None = None) -> Beliefs:
     n = len(lists)
-    rows, chance = features(lists, nodes, before), np.empty((n, K), np.float32)
+    rows, chance = features(lists, nodes, before, network), np.empty((n, K), np.float32)
     sums = np.empty((n, 5), np.float32)
 
     def block(a: int, b: int) -> None:

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from graphclust import Graph, InputError, Partition, knn_graph
+from graphclust import Graph, InputError, Partition, devices, knn_graph
 
 from ..infomap import Infomap
 from . import arcs, bursts, members, merging, network, ungrouped
@@ -22,10 +22,12 @@ class Auto:
 
     granularity: above 1 gives finer clusters and below 1 coarser ones; try 0.5 or 2.
     weights: a file made by retraining; none uses the shipped one.
+    device: where the networks run; auto follows --device.
     """
 
     granularity: float = 1.0
     weights: str | None = None
+    device: Literal["auto", "cpu", "cuda"] = "auto"
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -53,12 +55,20 @@ class Auto:
             return Partition(ungrouped.by_rule(graph, data, self.granularity))
         if (leader := bursts.leaders(graph)) is not None:
             return self._thinned(graph, leader)
-        model = network.load(Path(self.weights) if self.weights else network.SHIPPED)
+        model = self._model(graph)
         labels, confidence = learned(graph, data, model, merging.BAR + STEP * math.log(self.granularity))
         if graph.n_nodes < data["items"]:  # a part of the data, whose groups lie elsewhere
             return Partition(labels, confidence)
         ruled = ungrouped.overrule(graph, data, labels, self.granularity)
         return Partition(labels, confidence) if np.array_equal(ruled, labels) else Partition(ruled)
+
+    def _model(self, graph: Graph) -> network.Model:
+        model = network.load(Path(self.weights) if self.weights else network.SHIPPED)
+        if devices.resolve(self.device, large=graph.n_nodes > 100_000) == "cpu":
+            return model
+        from .tensor import TensorNetwork
+
+        return {name: TensorNetwork(net, "cuda") for name, net in model.items()}
 
     def _thinned(self, graph: Graph, leader: np.ndarray) -> Partition:
         """Search and cluster again with one item for each burst."""
@@ -66,7 +76,7 @@ class Auto:
         kept, place = np.unique(leader, return_inverse=True)
         vectors = graph.points.vectors[graph.points.rows[kept]]
         thin = knn_graph(
-            vectors, K, kind="vectors", metric="cosine", device="cpu", seed=self.seed, center=True
+            vectors, K, kind="vectors", metric="cosine", device=self.device, seed=self.seed, center=True
         )
         found = self.cluster(thin, self.calibrate(thin))
         labels = np.where(found.labels < 0, len(kept) + np.arange(len(kept)), found.labels)

@@ -10,9 +10,8 @@ from graphclust.parallel import kernel, map_blocks
 from .lists import K, Lists
 
 PARTNERS = 8
-COUNT, MASS, BEST, FAR, CLOSE = range(
-    5
-)  # sums over arcs: 1, chance, top chance, log distance, 1 / (rank + 2)
+# Sums over arcs: 1, chance, top chance, log distance, 1 / (rank + 2).
+COUNT, MASS, BEST, FAR, CLOSE = range(5)
 
 
 @dataclass(frozen=True, eq=False)

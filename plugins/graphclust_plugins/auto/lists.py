@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph
+from graphclust.kernels import nearby_order
 from graphclust.parallel import kernel, map_blocks
 
 K = 32
@@ -63,7 +64,7 @@ def _distances(graph: Graph, state: dict[str, Any]) -> np.ndarray:
 
 def tabulate(graph: Graph, state: dict[str, Any]) -> Lists:
     n = graph.n_nodes
-    order = _nearby_order(graph.indptr, graph.indices)
+    order = nearby_order(graph.indptr, graph.indices)
     number = np.empty(n, np.int32)
     number[order] = np.arange(n)
     near, far, raw = np.empty((n, K), np.int32), np.empty((n, K), np.float32), np.zeros((n, K), np.float16)
@@ -159,24 +160,3 @@ def _listed_by(near: np.ndarray) -> np.ndarray:
         for r in range(6):
             counts[1, near[i, r]] += 1
     return counts
-
-
-@kernel
-def _nearby_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """Nodes grouped by the lowest node that a few steps to close neighbours reach."""
-    n = len(indptr) - 1
-    group = np.arange(n).astype(np.int32)
-    for _ in range(3):
-        for i in range(n):
-            for arc in range(indptr[i], min(indptr[i] + 4, indptr[i + 1])):
-                group[i] = min(group[i], group[indices[arc]])
-    free = np.zeros(n + 1, np.int64)
-    for i in range(n):
-        free[group[i] + 1] += 1
-    for i in range(n):
-        free[i + 1] += free[i]
-    order = np.empty(n, np.int64)
-    for i in range(n):
-        order[free[group[i]]] = i
-        free[group[i]] += 1
-    return order

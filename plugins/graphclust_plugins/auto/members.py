@@ -18,13 +18,9 @@ class Options:
     """For each node, its own cluster without it and the other one that its arcs favour."""
 
     def __init__(self, stage: Stage) -> None:
-        self.lists, self.chance, self.nodes, self.labels = (
-            stage.lists,
-            stage.chance,
-            stage.nodes,
-            stage.labels,
-        )
-        self.shapes, self.links, self.pairs = stage.shapes, stage.pairs.links, stage.pairs
+        self.lists, self.chance, self.nodes = stage.lists, stage.chance, stage.nodes
+        self.labels, self.shapes = stage.labels, stage.shapes
+        self.links, self.pairs = stage.pairs.links, stage.pairs
 
     def rows(self, a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
         """The clusters (2, b - a), with -1 where there is none, and a row of features for each."""

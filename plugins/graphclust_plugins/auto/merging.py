@@ -31,9 +31,7 @@ class Stage:
     floor: float  # clusters with no arc of a higher chance between them are not judged
     labels: np.ndarray
     shapes: Shapes
-    heat: np.ndarray | None = (
-        None  # per cluster: 2 if it has just grown, 0 if it has no hope of a merge, else 1
-    )
+    heat: np.ndarray | None = None  # per cluster: 2 if it has just grown, 0 if it has no hope, else 1
 
     @cached_property
     def pairs(self) -> Pairs:

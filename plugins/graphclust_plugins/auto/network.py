@@ -1,7 +1,6 @@
 """The small networks that `auto` scores with, and their file."""
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +14,17 @@ from graphclust.parallel import kernel
 SHIPPED = Path(__file__).with_name("weights.safetensors")
 
 
-@dataclass(frozen=True, eq=False)
 class Network:
     """A perceptron from rows of features to one logit each."""
 
-    layers: tuple[np.ndarray, ...]  # each (inputs + 1, outputs), with the bias as its last row
+    batch = 1 << 10  # rows to score at a time: as many as stay in the cache
+
+    def __init__(self, layers: tuple[np.ndarray, ...]) -> None:
+        self.layers = layers  # each (inputs + 1, outputs), with the bias as its last row
+
+    def empty(self, rows: int, width: int) -> np.ndarray:
+        """Memory for features, of the kind that this network reads fastest."""
+        return np.empty((rows, width), np.float32)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         for layer in self.layers[:-1]:
@@ -36,9 +41,8 @@ def _activate(rows: np.ndarray, bias: np.ndarray) -> None:
             rows[i, t] = value if value > 0 else np.float32(0)
 
 
-Model = dict[
-    str, Network
-]  # "first" and "second" score arcs, "draft" and "merge" pairs, "member" an item in a cluster
+# "first" and "second" score arcs, "draft" and "merge" pairs, and "member" an item in a cluster.
+Model = dict[str, Network]
 
 
 def digest(path: Path) -> str:
@@ -47,15 +51,19 @@ def digest(path: Path) -> str:
 
 def load(path: Path = SHIPPED) -> Model:
     try:
-        found, shipped = load_file(path), load_file(SHIPPED)
+        found = load_file(path)
     except (OSError, SafetensorError) as error:
         raise InputError(f"cannot read the weights in {path}: {error}") from error
-    if {key: layer.shape for key, layer in found.items()} != {key: a.shape for key, a in shipped.items()}:
+    if path != SHIPPED and _shapes(found) != _shapes(load_file(SHIPPED)):
         raise InputError(f"{path} does not hold weights for this version of auto; train them again")
     layers: dict[str, list[np.ndarray]] = {}
     for key, layer in sorted(found.items()):
         layers.setdefault(key.partition(".")[0], []).append(layer)
     return {name: Network(tuple(found)) for name, found in layers.items()}
+
+
+def _shapes(layers: dict[str, np.ndarray]) -> dict[str, tuple[int, ...]]:
+    return {key: layer.shape for key, layer in layers.items()}
 
 
 def save(model: Model, path: Path) -> None:

@@ -62,12 +62,8 @@ class Pairs:
 
     def _traits(self, partners: np.ndarray) -> np.ndarray:
         """Per cluster: its own shape, and that of the clusters around it, which shows what is usual here."""
-        sizes, inside, outside, means = (
-            self.shapes.sizes,
-            self.links.inside,
-            self.links.outside,
-            self.links.means,
-        )
+        sizes, links = self.shapes.sizes, self.links
+        inside, outside, means = links.inside, links.outside, links.means
         several = (sizes > 1).astype(np.float32)
         self.variance = self.shapes.spreads * sizes / np.maximum(sizes - 1, 1)
         self.width = np.where(sizes > 1, np.log(2 * self.variance + TINY), 2 * means[:, 0]) * self.has_vectors
@@ -85,9 +81,8 @@ class Pairs:
             if hop != 1:
                 context.append(around[:, :-1] / around[:, -1:])
         whole = (inside[:, COUNT] + outside[:, COUNT]) / (sizes * K)
-        self.counts = sizes * (whole / (whole.max() + TINY)) ** 16 + np.float32(
-            1e-30
-        )  # so that the rim of a subgraph hardly counts
+        # The rim of a subgraph, whose lists are cut short, hardly counts.
+        self.counts = sizes * (whole / (whole.max() + TINY)) ** 16 + np.float32(1e-30)
         share = self.counts / self.counts.sum()
         usual = share @ local
         varying = np.sqrt(share @ (local - usual) ** 2)
