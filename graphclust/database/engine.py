@@ -5,20 +5,25 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import polars as pl
 
 from .. import progress
 from ..errors import DatabaseError
-from ..parallel import threads
+from ..parallel import map_blocks, threads
 from .schema import KEYS, Schema, Table
 
 if TYPE_CHECKING:
     from .patch import Patch
 
+T = TypeVar("T")
 LOG_LIMIT = 1 << 26  # bytes of write-ahead log that a long-lived connection lets pile up
+BLOCK = 1 << 13  # items that a scan reads at a time
+STREAMING = 1 << 27  # bytes of cache for a scan, which reads no page twice
 FEW = 256  # up to this many keys, a list beats a join
+SIEVE = 1 << 14  # 32-bit words that tell which items lose edges
 
 
 def side_files(path: Path) -> list[Path]:
@@ -33,7 +38,7 @@ class Engine:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._handles: tuple[Any, Any] | None = None
-        self._writable, self._room = False, 0
+        self._writable, self._streaming, self._room = False, False, 0
 
     def close(self) -> None:
         """Closing rolls back an open transaction, and moves the committed ones from the log to the file."""
@@ -54,14 +59,38 @@ class Engine:
     def read(self, table: Table, names: Sequence[str]) -> pl.DataFrame:
         own = dict(zip(("from", "to"), _ends(table), strict=True)) if table.ends else {}
         chosen = ", ".join(f"{own.get(name, f'x.`{name}`')} AS c{i}" for i, name in enumerate(names))
-        query = f"MATCH {_pattern(table)} RETURN {chosen}"
         with self._guard("read"):
-            connection = self._connect()
-            if set(names) <= set(table.required):  # twice as fast, but it reads null as zero
-                arrow = connection.query_as_arrow(query, 1 << 13).get_as_arrow()
-            else:
-                arrow = connection.execute(query).get_as_arrow(1 << 16)
+            arrow = self._connect().execute(f"MATCH {_pattern(table)} RETURN {chosen}").get_as_arrow(1 << 16)
         return pl.DataFrame(arrow.rename_columns(list(names)))
+
+    def scan(self, table: Table, names: Sequence[str], job: Callable[[pl.DataFrame], T]) -> list[T]:
+        """`job` on each block of the items, or of the arcs between them, on all cores and in order of `seq`.
+
+        The named properties must never be null. A block has them, and `seq` or else `from` and `to`.
+        """
+        import ladybug
+
+        # Each value returned has its price, and `b.seq` would cost a join: so both ends come as one number.
+        alias, key = ("a", "(a.seq << 32) + offset(id(b))") if table.ends else ("x", "x.seq")
+        chosen = ", ".join([f"{key} AS seq", *(f"x.{name} AS {name}" for name in names)])
+
+        def block(a: int, b: int) -> T:
+            span = f"{alias}.seq >= {ordered[a]} AND {alias}.seq <= {ordered[b - 1]}"
+            with ladybug.Connection(database) as connection:
+                rows = _quickly(connection, f"MATCH {_pattern(table)} WHERE {span} RETURN {chosen}")
+            if table.ends:
+                both = rows.drop_in_place("seq").to_numpy()
+                rows = rows.with_columns(**{"from": both >> 32, "to": seq[both & 0xFFFFFFFF]})
+            return job(rows)
+
+        with self._guard("read"):
+            connection = self._connect(streaming=_size(self.path) > STREAMING)
+            database = connection.database
+            known = _quickly(connection, "MATCH (x:Item) RETURN offset(id(x)) AS place, x.seq AS seq")
+            places, ordered = known["place"].to_numpy(), known["seq"].sort().to_numpy()
+            seq = np.zeros(places.max(initial=0) + 1, np.int64)
+            seq[places] = known["seq"].to_numpy()
+            return map_blocks(block, len(ordered), BLOCK)
 
     def ask(self, query: str, parameters: dict[str, Any] | None = None) -> tuple[list[str], list[list]]:
         """The column names and rows of one statement, which LadybugDB lets change no table."""
@@ -91,12 +120,12 @@ class Engine:
         self.close()
 
     def apply(self, tables: Schema, patch: "Patch") -> None:
+        """One transaction. A node goes with all its edges, and edges that are not there are passed over."""
         size = sum(int(rows.estimated_size()) for both in patch.values() for rows in both)
         changed = [table for table in tables.values() if table.name in patch]
         with self._transaction(size) as execute, progress.step("Writing the changes"):
             for table in changed:
-                if table.ends:
-                    _delete_edges(execute, table, patch[table.name][0])
+                _delete_edges(execute, table, patch[table.name][0])
             for table in changed:
                 gone, come = patch[table.name]
                 if not table.ends:
@@ -127,18 +156,19 @@ class Engine:
                 raise DatabaseError(f"cannot {action} {self.path}: {error}") from error
             raise
 
-    def _connect(self, write: bool = False, more: int = 0) -> Any:
+    def _connect(self, write: bool = False, more: int = 0, streaming: bool = False) -> Any:
         import ladybug
 
         size = _size(self.path) + _size(side_files(self.path)[0]) + more
-        if (write and not self._writable) or size > self._room:
+        if (write and not self._writable) or size > self._room or streaming != self._streaming:
             self.close()
         if self._handles is None:
             self._writable, self._room = write, size + size // 2 + (1 << 26)
+            self._streaming = streaming
             database = ladybug.Database(  # without the two sizes it maps 8 TB
                 os.fspath(self.path),
                 read_only=not write,
-                buffer_pool_size=(1 << 29) + 4 * self._room,
+                buffer_pool_size=STREAMING if streaming else (1 << 29) + 4 * self._room,
                 max_db_size=1 << (4 * self._room).bit_length(),
                 max_num_threads=threads(),
                 auto_checkpoint=False,
@@ -160,6 +190,11 @@ def _pattern(table: Table) -> str:
 
 def _ends(table: Table) -> list[str]:
     return [f"{alias}.{KEYS[end]}" for alias, end in zip("ab", table.ends or (), strict=True)]
+
+
+def _quickly(connection: Any, query: str) -> pl.DataFrame:
+    """Twice as fast as `execute`, but it reads null as zero."""
+    return pl.DataFrame(connection.query_as_arrow(query, 1 << 11).get_as_arrow())
 
 
 def _given(rows: pl.DataFrame) -> dict[str, Any]:
@@ -187,7 +222,7 @@ def _change_nodes(
     match = f"LOAD FROM $rows MATCH (x:{table.name} {{{table.key}: c0}})"
     deleted, updated = gone.join(come, table.key, "anti"), come.join(gone, table.key, "semi")
     if len(deleted):
-        execute(f"{match} DELETE x", _given(deleted.select(table.key)))
+        execute(f"{match} DETACH DELETE x", _given(deleted.select(table.key)))
     if len(updated):
         changes = ", ".join(f"x.{name} = c{i}" for i, name in enumerate(table.mutable, 1))
         execute(f"{match} SET {changes}", _given(updated.select(table.key, *table.mutable)))
@@ -195,16 +230,26 @@ def _change_nodes(
 
 
 def _delete_edges(execute: Callable[..., Any], table: Table, gone: pl.DataFrame) -> None:
-    if not len(gone):
+    if table.ends is None or not len(gone):
         return
     if table.name == "IN_CLUSTER" and len(gone) <= FEW:
         execute(f"MATCH {_pattern(table)} WHERE a.seq IN $items DELETE x", {"items": gone["from"].to_list()})
         return
-    names = table.identity
+    # Naming the far ends by their offsets spares a join of all the edges with their nodes.
+    far = f"MATCH (b:{table.ends[1]}) RETURN {_ends(table)[1]} AS `to`, offset(id(b)) AS place"
+    places = pl.DataFrame(execute(far).get_as_arrow(1 << 16))
+    gone = gone.select(table.identity).join(places, "to").with_columns(to="place").drop("place")
+    if not len(gone):
+        return
     # Written as equalities, these would be planned as a cross product or a second join.
-    gap = f"abs({_ends(table)[1]} - c1)" + " + abs(x.number - c2)" * ("number" in names)
+    gap = "abs(offset(id(b)) - c1)" + " + abs(x.number - c2)" * ("number" in table.identity)
+    # The join alone would scan every list. This filter on the near ends errs only towards yes.
+    sieve = np.zeros(32 * min(len(gone), SIEVE), np.bool_)
+    sieve[gone["from"].to_numpy() % len(sieve)] = True
+    sifted = "(list_extract($sieve, a.seq % $size / 32 + 1) >> (a.seq % 32)) & 1 = 1"
     match = _pattern(table).replace(")", " {seq: c0})", 1)
     execute(
-        f"LOAD FROM $rows MATCH {match} WITH x, {gap} AS gap WHERE gap = 0 DELETE x",
-        _given(gone.select(names)),
+        f"LOAD FROM $rows MATCH {match} WHERE {sifted} WITH x, {gap} AS gap WHERE gap = 0 DELETE x",
+        _given(gone)
+        | {"sieve": np.packbits(sieve, bitorder="little").view("<u4").tolist(), "size": len(sieve)},
     )

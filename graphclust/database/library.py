@@ -4,71 +4,32 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import TracebackType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from .. import pipeline, registry
-from ..errors import DatabaseError, InputError
+from ..errors import InputError
 from ..items import Items
 from ..neighbors import Search
 from ..registry import Method
 from ..result import Result
-from . import cypher, dump, edits, growth, inputs, predict, recluster, review, tables
+from . import cypher, dump, edits, growth, inputs, intake, predict, recluster, review
 from .changes import Changes
-from .runs import Run
+from .handle import Handle, Location
 from .settle import names_of
 from .state import State
 from .store import Store
 
-Location = str | os.PathLike[str]
 
-
-class Database:
+class Database(Handle):
     """Items, their graph, their clusters and the user's names and corrections, in one file.
 
     Opening creates a missing file, reads it into memory, and locks others out until `close`.
     `read_only=True` creates nothing, reads on demand, and shares the file with other readers.
     Each writing method is one transaction. With `dry_run=True` it reports and stores nothing.
     """
-
-    def __init__(self, path: Location, read_only: bool = False) -> None:
-        self.path, self.read_only = Path(path), read_only
-        self._opened: Store | None = Store(self.path, read_only)
-        self._loaded: State | None = None
-        self._given: tuple[Run, Method] | None = None  # serves a clusterer that has no entry point
-        self._tried = self._wrote = False
-        try:
-            if not read_only:
-                self._loaded = State() if self._store.created else self._store.load()
-        except BaseException:
-            self.close()
-            raise
-
-    def close(self) -> None:
-        """A file that was created for a write that failed, or for a dry run, is deleted again."""
-        store, self._opened, self._loaded = self._opened, None, None
-        if store is not None:
-            store.close(discard=store.created and self._tried and not self._wrote)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._tried |= error is not None
-        self.close()
-
-    def __del__(self) -> None:
-        if getattr(self, "_opened", None) is not None:
-            self.close()
-
-    def __len__(self) -> int:
-        return len(self._state)
-
-    def __repr__(self) -> str:
-        return f"Database({str(self.path)!r})"
 
     # Clustering
 
@@ -180,7 +141,7 @@ class Database:
         labels, confidence = np.full(len(items), -1), np.ones(len(items), np.float32)
         if len(state):
             labels, confidence = predict.predict(
-                state, growth.comparable(state, items, "predict"), self._method()
+                state, intake.comparable(state, items, "predict"), self._method()
             )
         return pl.DataFrame(
             {"id": items.ids, "cluster": labels, "confidence": confidence, "name": names_of(state, labels)}
@@ -232,12 +193,9 @@ class Database:
     def undo(self, *, dry_run: bool = False) -> Changes:
         """Take back the last command that changed anything."""
         state = self._begin(dry_run)
-        way_back = self._store.before_last()
-        before = way_back if isinstance(way_back, State) else tables.patched_back(state, way_back)
-        if not dry_run:
-            self._loaded = None
-            self._store.undo(way_back)
-            self._loaded = before
+        self._loaded = None  # if the write fails, the file says which state holds
+        before = self._store.undo(state, dry_run)
+        self._loaded = state if dry_run else before
         return replace(Changes.between(state, before), dry_run=dry_run)
 
     def compact(self, *, dry_run: bool = False) -> Changes:
@@ -266,45 +224,6 @@ class Database:
         """Counts, settings and column names."""
         return self._store.info()
 
-    @property
-    def _store(self) -> Store:
-        if self._opened is None:
-            raise DatabaseError(f"{self.path} has been closed")
-        return self._opened
-
-    @property
-    def _state(self) -> State:
-        if self._loaded is None:
-            self._loaded = self._store.load()
-        return self._loaded
-
-    def _filled(self) -> State:
-        if not len(self._state):
-            raise InputError(f"{self.path} holds no items")
-        return self._state
-
-    def _method(self) -> Method:
-        run = self._state.run
-        if self._given is not None and not run.files and run.method not in registry.installed()[0]:
-            given, method = self._given
-            if (given.method, given.parameters) == (run.method, run.parameters):
-                return method
-        return run.create()
-
-    def _begin(self, dry_run: bool) -> State:
-        if self.read_only and not dry_run:
-            raise DatabaseError(f"{self.path} was opened read-only")
-        self._tried = True
-        return self._state
-
-    def _commit(self, new: State, dry_run: bool, rewrite: bool = False, notes: Iterable[str] = ()) -> Changes:
-        old = self._state
-        if not dry_run and new is not old:
-            self._loaded = None  # if the write fails, the file says which state holds
-            self._store.commit(old, new, rewrite)
-            self._loaded, self._wrote = new, True
-        return replace(Changes.between(old, new), dry_run=dry_run, notes=list(notes))
-
 
 def check_target(path: Location, items: Items) -> None:
     """Refuse, before the work, a path at which these items could not be stored."""
@@ -312,7 +231,7 @@ def check_target(path: Location, items: Items) -> None:
         return Store.check(Path(path))
     with Database(path, read_only=True) as db:
         if len(db):
-            growth.matching(db._state, items)
+            intake.matching(db._state, items)
 
 
 def _flat(given: tuple[Any, ...]) -> list[Any]:

@@ -11,6 +11,7 @@ from .tables import arc_rows, item_rows, schema_of, table
 
 Patch = dict[str, tuple[pl.DataFrame, pl.DataFrame]]
 LARGEST = 2_000_000  # rows of a patch
+MANY = 3_200_000  # arcs of a graph from which an add deletes none
 
 
 def difference(old: State, new: State) -> Patch | None:
@@ -36,6 +37,21 @@ def difference(old: State, new: State) -> Patch | None:
         if len(rows[0]) or len(rows[1]):
             patch[name] = rows
     return patch if sum(len(rows) for both in patch.values() for rows in both) <= LARGEST else None
+
+
+def as_written(patch: Patch, old: State, new: State) -> Patch:
+    """The patch for the file, whose NEAR may hold more than the first k of each list.
+
+    One deletion makes LadybugDB copy a thousand lists arc by arc, so an add to a large graph leaves the
+    arcs that it displaces, and loading drops them. An arc that comes back may thus be there already.
+    """
+    if "NEAR" not in patch:
+        return patch
+    gone, come = patch["NEAR"]
+    if new.facts.next_seq > old.facts.next_seq and old.graph.n_edges > MANY:
+        return patch | {"NEAR": (gone.clear(), come)}
+    between_old = come.filter(pl.max_horizontal("from", "to") < old.facts.next_seq)
+    return patch | {"NEAR": (pl.concat([gone, between_old]).unique(["from", "to"]), come)}
 
 
 def _changed(before: pl.DataFrame, after: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -19,6 +19,7 @@ from .settle import inherit, overlaps, settle
 from .state import State
 
 ENOUGH = 20_000  # nodes that a method sees at least, where the database has them
+CLOSEST = 2  # neighbours of each new node whose own lists a region holds whole
 MOST = 0.7  # a region with more than this share of the nodes becomes the whole graph
 TELLING = 0.1  # of a cluster's size: the items that must come or go before a region's run may split it
 
@@ -94,8 +95,11 @@ def displaced(state: State, fresh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarray, np.ndarray]) -> State:
     """Label the fresh nodes. An old cluster changes only if one of them comes among its members."""
-    first = state.nodes.first
-    core = np.union1d(fresh, first[np.isin(state.found[first], state.found[arcs[0]])])
+    first, graph = state.nodes.first, state.graph
+    gaining = _telling(state, overlaps(state.found[arcs[0]], arcs[1])[0])
+    places = (graph.indptr[fresh, None] + np.arange(CLOSEST)).clip(max=graph.indptr[fresh + 1, None] - 1)
+    closest = graph.indices[places[places >= 0]]
+    core = np.unique(np.concatenate([fresh, closest, first[np.isin(state.found[first], gaining)]]))
     rows, answer = _ask(state, method, core)
     label, old = _per_row(state, rows, answer), state.found[rows]
     among = label[arcs[0]] == label[arcs[1]]
@@ -103,21 +107,28 @@ def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarr
     free = (old < 0) | np.isin(old, touched) | (answer.representatives is not None)
     names = state.found.max() + 1 + np.arange(answer.labels.max() + 1)
     # A group joins an untouched cluster if it holds most of it, or else holds only new items.
-    stays, groups, counts = overlaps(old[~free], answer.labels[~free])
+    # At the rim of a region lists are cut short, which makes strangers look close, so the rim has no say.
+    inner = np.isin(rows, core) | (len(rows) == len(first))
+    voting = ~free & inner
+    stays, groups, counts = overlaps(old[voting], answer.labels[voting])
     sizes = np.bincount(state.found[first][state.found[first] >= 0])
     joins = (2 * counts > sizes[stays]) | ~np.isin(groups, answer.labels[free & (old >= 0)])
     groups, largest = np.unique(groups[joins], return_index=True)
     names[groups] = stays[joins][largest]
     new = _accept(state, rows, answer, free, names[answer.labels])
-    return _settled(state, _bridged(new, method, fresh, rows, answer), rows[free])
+    return _settled(
+        state, _bridged(new, method, fresh, rows, answer, np.union1d(rows[inner], arcs[0])), rows[free]
+    )
 
 
-def _bridged(state: State, method: Method, fresh: np.ndarray, rows: np.ndarray, answer: Partition) -> State:
-    """Merge two clusters that a fresh node links, if the method puts most of each together."""
+def _bridged(
+    state: State, method: Method, fresh: np.ndarray, rows: np.ndarray, answer: Partition, ends: np.ndarray
+) -> State:
+    """Merge clusters that a fresh node links by one of `ends`, if the method puts most of each together."""
     graph, found, first = state.graph, state.found, state.nodes.first
     label = _per_row(state, rows, answer)
     a, b = np.repeat(fresh, np.diff(graph.indptr)[fresh]), graph.indices[graph.arcs_of(fresh)]
-    bridges = np.column_stack([a, b])[(label[a] == label[b]) & (found[a] != found[b])]
+    bridges = np.column_stack([a, b])[(label[a] == label[b]) & (found[a] != found[b]) & np.isin(b, ends)]
     if not len(bridges):
         return state
     if len(rows) < len(first):  # the margin held only a part of the cluster at the far end
@@ -134,9 +145,11 @@ def _open_to_change(state: State, rows: np.ndarray, touches: np.ndarray) -> np.n
 
     On a part of the graph a method judges a little differently, so there one more item is no reason.
     """
+    return np.unique(touches) if len(rows) == len(state.nodes.first) else _telling(state, touches)
+
+
+def _telling(state: State, touches: np.ndarray) -> np.ndarray:
     touched, counts = np.unique(touches, return_counts=True)
-    if len(rows) == len(state.nodes.first):
-        return touched
     found = state.found[state.nodes.first]
     sizes = np.bincount(found[found >= 0], minlength=touched.max(initial=0) + 1)
     return touched[counts >= TELLING * sizes[touched]]
@@ -150,7 +163,8 @@ def _per_row(state: State, rows: np.ndarray, answer: Partition) -> np.ndarray:
 
 def thin(state: State, method: Method, shrunk: np.ndarray) -> State:
     """Let the clusters of `found` that lost members fall apart, if the method no longer holds them."""
-    core = state.nodes.first[np.isin(state.found[state.nodes.first], shrunk)]
+    asked = _telling(state, shrunk) if _by_regions(state) else shrunk
+    core = state.nodes.first[np.isin(state.found[state.nodes.first], asked)]
     if not len(core):
         return state
     rows, answer = _ask(state, method, core)
@@ -171,10 +185,15 @@ def spread(state: State) -> State:
     return replace(state, found=found, confidence=state.confidence[rows], representatives=representatives)
 
 
+def _by_regions(state: State) -> bool:
+    """Whether the method sees only a part of the graph. A representative may move any distance."""
+    return len(state.nodes.first) > ENOUGH and state.representatives is None
+
+
 def _ask(state: State, method: Method, core: np.ndarray) -> tuple[np.ndarray, Partition]:
     """The method's answer on the rows `core` and a margin, in canonical order."""
     rows = state.nodes.first
-    if len(rows) > ENOUGH and state.representatives is None:  # a representative may move any distance
+    if _by_regions(state):
         inside = lists.surroundings(state.graph, core, ENOUGH)[rows]
         rows = rows if inside.mean() > MOST else rows[inside]
     return rows, clusterers.partition(method, state.graph.subgraph(rows), state.run.state)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -19,7 +19,6 @@ class Table:
     columns: Mapping[str, str]  # Cypher types by property
     ends: tuple[str, str] | None = None
     mutable: tuple[str, ...] = ()  # what a patch may change in a node; an edge is deleted and made again
-    required: tuple[str, ...] = field(default=(), compare=False)  # large columns that are never null
 
     @property
     def key(self) -> str:
@@ -68,11 +67,11 @@ def schema(dim: int | None, item_columns: Mapping[str, str], edge_columns: Mappi
     tables = [
         META,
         Table("Run", RUN),
-        Table("Item", item, mutable=("anchor", "tagged"), required=("seq", "vector")),
+        Table("Item", item, mutable=("anchor", "tagged")),
         Table("Cluster", {"id": "INT64", "name": "STRING", "size": "INT64"}, mutable=("name", "size")),
         Table("IN_CLUSTER", member, ("Item", "Cluster")),
-        Table("NEAR", arcs, items, required=tuple(arcs)),
-        Table("LINKED", arcs, items, required=tuple(arcs)),
+        Table("NEAR", arcs, items),
+        Table("LINKED", arcs, items),
         Table("EDGE", EDGE | dict(edge_columns), items),
         Table("SAME", ends | {"number": "INT64"}, items),
         Table("DIFFERENT", ends | {"number": "INT64"}, items),

@@ -17,7 +17,7 @@ from ..magic import is_database
 from . import tables
 from .engine import Engine, side_files
 from .lock import Lock
-from .patch import Patch, difference
+from .patch import Patch, as_written, difference
 from .runs import Run
 from .schema import META, RUN, decode_meta, encode_meta
 from .state import State
@@ -60,16 +60,10 @@ class Store:
         self._lock.release()
 
     def meta(self) -> dict:
-        try:
-            rows = self.engine.read(META, list(META.columns))
-        except DatabaseError as error:
-            raise DatabaseError(
-                f"{self.path} is damaged, or not a graphclust database ({error.__cause__})"
-            ) from error
-        return decode_meta(rows, self.path)
+        return _meta(self.engine)
 
     def load(self) -> State:
-        return tables.load(self.meta(), self.engine.read)
+        return _load(self.engine)
 
     def info(self) -> dict[str, Any]:
         def count(pattern: str) -> int:
@@ -111,7 +105,7 @@ class Store:
                 gone, come = patch.get("Meta", (encode_meta({}).cast(pl.String),) * 2)
                 patch["Meta"] = gone.vstack(_stamp(previous)), come.vstack(_stamp(revision))
                 _save(patch, saved)
-                self.engine.apply(tables.schema_of(new), patch)
+                self.engine.apply(tables.schema_of(new), as_written(patch, old, new))
         except (DatabaseError, OSError):
             if not any(file.exists() for file in side_files(self.path)):  # else the outcome is still open
                 self._forget(keep=self.meta()["revision"])
@@ -123,30 +117,28 @@ class Store:
         self._replace(state, "", None)
         self._forget()
 
-    def before_last(self) -> State | Patch:
-        """The state before the last commit, or the patch that led from it."""
+    def undo(self, state: State, dry_run: bool) -> State:
+        """Go back to the state before the last commit, which led to the given one."""
         meta = self.meta()
         saved = self._way_back(meta["revision"])
         if saved is None:
             raise DatabaseError(f"{self.path} has nothing to undo")
+        patch = None
         if meta["revision"] == _FIRST:
-            return State()
-        if saved.is_dir():
+            before = State()
+        elif saved.is_dir():
             names = [name for name in tables.schema_in(meta) if (saved / f"{name}.gone").exists()]
-            return {name: (_part(saved, name, "gone"), _part(saved, name, "come")) for name in names}
-        engine = Engine(saved)
-        try:
-            return tables.load(decode_meta(engine.read(META, list(META.columns)), saved), engine.read)
-        finally:
-            engine.close()
-
-    def undo(self, way_back: State | Patch) -> None:
-        meta = self.meta()
-        if isinstance(way_back, dict):
-            self.engine.apply(tables.schema_in(meta), {name: rows[::-1] for name, rows in way_back.items()})
+            patch = {name: (_part(saved, name, "come"), _part(saved, name, "gone")) for name in names}
+            before = tables.patched(state, patch)
         else:
-            self._replace(way_back, "", None)
-        self._forget()
+            before = _load(Engine(saved))
+        if not dry_run:
+            if patch is None:
+                self._replace(before, "", None)
+            else:
+                self.engine.apply(tables.schema_in(meta), as_written(patch, state, before))
+            self._forget()
+        return before
 
     def _way_back(self, revision: str) -> Path | None:
         saved = self._undo / revision
@@ -189,6 +181,23 @@ class Store:
             _delete(*(entry for entry in self._undo.glob("[0-9a-f]" * 32) if entry.name != keep))
             if not any(self._undo.iterdir()):
                 self._undo.rmdir()
+
+
+def _meta(engine: Engine) -> dict:
+    try:
+        rows = engine.read(META, list(META.columns))
+    except DatabaseError as error:
+        raise DatabaseError(
+            f"{engine.path} is damaged, or not a graphclust database ({error.__cause__})"
+        ) from error
+    return decode_meta(rows, engine.path)
+
+
+def _load(engine: Engine) -> State:
+    try:
+        return tables.load(_meta(engine), engine.read, engine.scan)
+    finally:
+        engine.close()
 
 
 def _stamp(revision: str) -> pl.DataFrame:

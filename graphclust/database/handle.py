@@ -1,0 +1,97 @@
+"""An open database: its file, the state in memory, and the step from one state to the next."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from .. import registry
+from ..errors import DatabaseError, InputError
+from ..registry import Method
+from .changes import Changes
+from .runs import Run
+from .state import State
+from .store import Store
+
+Location = str | os.PathLike[str]
+
+
+class Handle:
+    """The part of `Database` that is no command."""
+
+    def __init__(self, path: Location, read_only: bool = False) -> None:
+        self.path, self.read_only = Path(path), read_only
+        self._opened: Store | None = Store(self.path, read_only)
+        self._loaded: State | None = None
+        self._given: tuple[Run, Method] | None = None  # serves a clusterer that has no entry point
+        self._tried = self._wrote = False
+        try:
+            if not read_only:
+                self._loaded = State() if self._store.created else self._store.load()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """A file that was created for a write that failed, or for a dry run, is deleted again."""
+        store, self._opened, self._loaded = self._opened, None, None
+        if store is not None:
+            store.close(discard=store.created and self._tried and not self._wrote)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._tried |= error is not None
+        self.close()
+
+    def __del__(self) -> None:
+        if getattr(self, "_opened", None) is not None:
+            self.close()
+
+    def __len__(self) -> int:
+        return len(self._state)
+
+    def __repr__(self) -> str:
+        return f"Database({str(self.path)!r})"
+
+    @property
+    def _store(self) -> Store:
+        if self._opened is None:
+            raise DatabaseError(f"{self.path} has been closed")
+        return self._opened
+
+    @property
+    def _state(self) -> State:
+        if self._loaded is None:
+            self._loaded = self._store.load()
+        return self._loaded
+
+    def _filled(self) -> State:
+        if not len(self._state):
+            raise InputError(f"{self.path} holds no items")
+        return self._state
+
+    def _method(self) -> Method:
+        run = self._state.run
+        if self._given is not None and not run.files and run.method not in registry.installed()[0]:
+            given, method = self._given
+            if (given.method, given.parameters) == (run.method, run.parameters):
+                return method
+        return run.create()
+
+    def _begin(self, dry_run: bool) -> State:
+        if self.read_only and not dry_run:
+            raise DatabaseError(f"{self.path} was opened read-only")
+        self._tried = True
+        return self._state
+
+    def _commit(self, new: State, dry_run: bool, rewrite: bool = False, notes: Iterable[str] = ()) -> Changes:
+        old = self._state
+        if not dry_run and new is not old:
+            self._loaded = None  # if the write fails, the file says which state holds
+            self._store.commit(old, new, rewrite)
+            self._loaded, self._wrote = new, True
+        return replace(Changes.between(old, new), dry_run=dry_run, notes=list(notes))

@@ -1,0 +1,102 @@
+"""The ways of a large database, forced on small ones."""
+
+import numpy as np
+import pytest
+
+import graphclust
+from graphclust import Database, Graph
+from graphclust.database import engine, lists, patch, recluster
+from graphclust.database.vectors import stacked
+
+
+def arcs_in_file(db):
+    return db.query("MATCH (a)-[:NEAR]->(b) RETURN a.id, b.id").rows()
+
+
+def arcs_in_memory(db):
+    result = db.result()
+    ids, graph = result.items.ids, result.graph
+    return sorted(zip(ids.gather(graph.sources()), ids.gather(graph.indices), strict=True))
+
+
+def test_displaced_arcs_may_stay_in_the_file_but_never_reach_a_method(path, monkeypatch):
+    monkeypatch.setattr(patch, "MANY", 0)
+    monkeypatch.setattr(engine, "BLOCK", 64)
+    x = np.random.default_rng(0).standard_normal((330, 4)).astype(np.float32)
+    with Database(path) as db:
+        db.cluster("threshold", threshold=0.5, k=5, metric="euclidean")
+        db.add(x[:300])
+    commands = [
+        lambda db: db.add(x[300:310]),
+        lambda db: db.undo(),
+        lambda db: db.add(x[300:310]),
+        lambda db: db.add(x[310:]),
+        lambda db: db.remove(range(290, 305)),
+        lambda db: db.undo(),
+        lambda db: db.remove(range(300, 330)),
+    ]
+    surplus = []
+    for command in commands:
+        with Database(path) as db:
+            command(db)
+            live = arcs_in_memory(db)
+        with Database(path) as db:
+            held = db.result().items
+            apart = np.linalg.norm(held.vectors[:, None] - held.vectors, axis=2)
+            nearest = zip(held.ids, np.argsort(apart)[:, 1:6].tolist(), strict=True)
+            assert live == arcs_in_memory(db) == sorted((a, held.ids[b]) for a, row in nearest for b in row)
+            stored = arcs_in_file(db)
+            assert len(set(stored)) == len(stored) and set(stored) >= set(live)
+            surplus.append(len(stored) - len(live))
+    assert surplus[0] > 0 == surplus[1] == surplus[-1]
+
+
+def test_compact_drops_displaced_arcs(db, monkeypatch):
+    monkeypatch.setattr(patch, "MANY", 0)
+    x = np.random.default_rng(0).standard_normal((110, 4))
+    db.cluster("threshold", threshold=0.5, k=5)
+    db.add(x[:100])
+    db.add(x[100:])
+    assert len(arcs_in_file(db)) > 550
+    db.compact()
+    assert sorted(arcs_in_file(db)) == arcs_in_memory(db)
+
+
+def test_the_rim_of_a_region_claims_no_stranger(db, monkeypatch):
+    monkeypatch.setattr(recluster, "ENOUGH", 50)
+    monkeypatch.setattr(recluster, "MOST", 1)
+    rng = np.random.default_rng(0)
+    who = rng.permutation(np.concatenate([np.repeat(np.arange(100), 5), np.arange(100, 2600)]))
+    x = rng.standard_normal((2600, 48))[who] + 0.4 * rng.standard_normal((3000, 48))
+    db.add(x[:-20])
+    db.add(x[-20:])
+    sizes = (
+        np.bincount(labels)[labels][-20:] for labels in (db.result().labels, graphclust.cluster(x).labels)
+    )
+    assert np.array_equal(*sizes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_splicing_takes_each_list_from_its_own_side(seed):
+    rng = np.random.default_rng(seed)
+
+    def listed(graph):
+        return [
+            list(zip(*(a[graph.arcs_of([i])] for a in lists._data(graph)), strict=True)) for i in range(30)
+        ]
+
+    def random_graph():
+        sources, targets = np.nonzero(rng.random((30, 30)) < 0.08)
+        return Graph.from_edges(30, sources, targets, *rng.random((2, len(sources))))
+
+    rows, old, new = rng.choice(30, 9, replace=False), random_graph(), random_graph()
+    new = new.where(np.isin(new.sources(), rows))
+    expected = [listed(new if i in rows else old)[i] for i in range(30)]
+    assert listed(lists.spliced(old, rows, new)) == expected
+
+
+def test_two_adds_to_the_same_vectors_do_not_share_their_rows():
+    first = stacked(np.zeros((0, 2), np.float32), np.zeros((8, 2)))
+    one, other = stacked(first, np.ones((1, 2))), stacked(first, np.full((2, 2), 2))
+    assert np.shares_memory(first, one)
+    assert (one[:, 0].tolist(), other[:, 0].tolist()) == ([0] * 8 + [1], [0] * 8 + [2, 2])
