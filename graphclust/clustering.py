@@ -37,6 +37,7 @@ class Clustering:
     settings: dict[str, Any] = field(default_factory=dict)  # metric, k, engine, seed
     names: dict[int, str] = field(default_factory=dict)  # by cluster id
     notes: tuple[str, ...] = ()  # for the summary, the reader's included
+    different: np.ndarray | None = None  # (m, 2) item rows that the user keeps apart
 
     @property
     def n_clusters(self) -> int:

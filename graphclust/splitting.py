@@ -1,5 +1,6 @@
 """Splitting clusters so that marked items part, along the weakest boundary between them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,9 @@ from .parallel import kernel
 
 CLOSE = 0.8  # a merge waits while either side has a partner this much better
 NO_BOUNDARY = 0.6  # two parts are one if they share this much of the weight that a random cut would
-FEW_MARKED = 0.25  # ... and at most this share of the smaller one is marked
+FEW_MARKED = 0.25  # ... and either has at most this many marked nodes for each node of the smaller
 LOOSE = 0.4  # of its part's mean weight: below this a node is a loose member
+TWIN = 1.25  # a node stays with a marked one whose link is this much stronger than its others
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # two ends and a weight
 
@@ -32,6 +34,9 @@ class Marks:
         place = labels[self.items].astype(np.int64) * (self.keys.max(initial=0) + 1) + self.keys
         _, first, inverse = np.unique(place, return_index=True, return_inverse=True)
         return np.bincount(inverse, self.values != self.values[first][inverse])[inverse] > 0
+
+
+NO_MARKS = Marks(*np.zeros((3, 0), np.int64))
 
 
 def sharpened(graph: Graph) -> np.ndarray:
@@ -55,12 +60,35 @@ def split(graph: Graph, groups: np.ndarray, bonds: np.ndarray, marks: Marks) -> 
         np.concatenate([targets[inside], first[group]]),
         np.concatenate([sharpened(graph)[inside], np.zeros(len(groups))]) + 1e-12,
     )
-    bonds = _dense(bonds)
+    bonds = _dense(_with_twins(_dense(bonds), links, marks))
     parts = _agglomerate(bonds, links, marks)
     return _agglomerate(_heal(parts, bonds, links, marks), links, marks)
 
 
+def _with_twins(bonds: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
+    """The bonds, with each free node tied to a marked one that is far closer to it than any other."""
+    sources, targets, weights = links
+    marked = np.bincount(marks.items, minlength=len(bonds)) > 0
+    best = np.zeros(len(bonds))
+    np.maximum.at(best, sources, weights)
+    close = TWIN * weights >= best[sources]
+    free = (
+        ~marked & (np.bincount(bonds)[bonds] == 1) & (np.bincount(sources[close], minlength=len(bonds)) == 1)
+    )
+    twins = close & free[sources] & marked[targets] & (TWIN * weights >= best[targets])
+    tied = bonds.copy()
+    tied[sources[twins]] = bonds[targets[twins]]
+    return tied
+
+
 def _agglomerate(parts: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
+    for merged in joinings(parts, links, marks):
+        parts = merged[parts]
+    return parts
+
+
+def joinings(parts: np.ndarray, links: Links, marks: Marks = NO_MARKS) -> Iterator[np.ndarray]:
+    """Average linkage in rounds, without merges in which marks clash: each part's number after each round."""
     a, b, weight = between(parts, links)
     while (weight > 0).any():
         sizes = np.bincount(parts)
@@ -74,7 +102,7 @@ def _agglomerate(parts: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
         weight[ripe[refused]] = -np.inf  # and so for every later union of the two
         parts = merged[parts]
         a, b, weight = between(merged, (a, b, weight))
-    return parts
+        yield merged
 
 
 def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
@@ -84,8 +112,7 @@ def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks) -> n
     marked = np.bincount(marks.items, minlength=len(parts)) > 0
     sizes, volume, held = np.bincount(parts), np.bincount(parts, strength), np.bincount(parts, marked)
     a, b, cut = between(parts, links)
-    smaller = np.where(sizes[a] < sizes[b], a, b)
-    few = held[smaller] <= np.maximum(FEW_MARKED * sizes[smaller], 1)
+    few = np.minimum(held[a], held[b]) <= np.maximum(FEW_MARKED * np.minimum(sizes[a], sizes[b]), 1)
     firmest = np.zeros(len(sizes))
     np.maximum.at(firmest, parts[marked], strength[marked])
     loose = (held > 0) & (firmest < LOOSE * volume / sizes)
@@ -115,7 +142,7 @@ def _dense(labels: np.ndarray) -> np.ndarray:
 def _merged(parts: np.ndarray, a: np.ndarray, b: np.ndarray, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
     """Each part's new number after trying these merges in turn, and which of them clashed."""
     parent, refused = np.arange(parts.max() + 1), np.zeros(len(a), np.bool_)
-    seen = np.full((marks.keys.max() + 1, 2), -1, np.int64)
+    seen = np.full((marks.keys.max(initial=0) + 1, 2), -1, np.int64)
     held = np.full((len(parent), 3), -1, np.int64)
     following = np.full(len(marks.keys), -1, np.int64)
     _merge(parent, a, b, parts[marks.items], marks.keys, marks.values, held, following, seen, refused)

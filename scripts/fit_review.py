@@ -1,34 +1,86 @@
-"""Fit the weights by which `review` ranks its questions, on generated data: python scripts/fit_review.py"""
+"""Fit the networks by which `review` ranks its questions, on generated data: python scripts/fit_review.py"""
 
-import json
-from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+import scipy.sparse as sp
+from safetensors.numpy import save_file
 
 import graphclust
-from graphclust.database import growth, review
-from graphclust.database.state import State
+from graphclust.doubts.ranking import WEIGHTS, ends
+from graphclust.doubts.scene import SHARED, Doubts, Scene
+from graphclust_plugins.auto.training.fit import averaged, fit
 from graphclust_plugins.auto.training.generate import generated
 
-SETS, DRAWN = 200, 2000
+SETS = 500
+DRAWN = 1000  # doubts of each sort from a set
+OTHERS = ["leiden", "threshold", "infomap", "replicator"]
+F = 0.8  # a usual pairwise F: a change pays if it gets right more than F / 2 of the pairs that it joins
 
-rows, wrong, names = defaultdict(list), defaultdict(list), {}
-for seed in range(SETS):
-    rng = np.random.default_rng([1000, seed])
+
+def clustered(rng: np.random.Generator) -> tuple[Scene, np.ndarray]:
+    """A generated set as some method clusters it, and its nodes' classes.
+
+    Some methods see the vectors through noise. On unfamiliar data, too, a method misses what the graph shows.
+    """
     (x, y), metric = generated(rng)
-    for some in review.doubts(growth.stored(State(), graphclust.cluster(x, metric=metric))[0]):
-        if len(some.gain):
-            evidence = some.evidence()
-            drawn = rng.choice(len(some.gain), min(DRAWN, len(some.gain)), p=some.gain / some.gain.sum())
-            names[some.kind] = list(evidence)
-            rows[some.kind].append(np.column_stack(list(evidence.values()))[drawn])
-            wrong[some.kind].append(np.equal(*y[some.ends[:, drawn]]) == (some.kind == "apart"))
+    method, way = rng.choice(OTHERS) if rng.random() < 0.15 else "auto", rng.random()
+    graph = graphclust.knn_graph(x, int(rng.choice([16, 32, 32, 32])), metric=metric)
+    if way < 0.08:
+        edges = graph.top(int(rng.integers(4, 16))).to_scipy()
+        noise = sp.random_array(edges.shape, density=min(rng.uniform(0, 2) / len(y), 1), rng=rng)
+        edges = edges.maximum(0) + noise / 2
+        edges = edges.maximum(edges.T)
+        found = graphclust.cluster(edges.sign() if way < 0.05 else edges, "auto", kind="graph")
+        graph = found.graph
+    else:
+        step = np.median(np.linalg.norm(x - x[graph.table(graph.indices, 1, 0)[:, 0]], axis=1))
+        blur = rng.uniform(0.15, 0.6) * step / x.shape[1] ** 0.5 * (way > 0.5)
+        options = {"granularity": np.exp(rng.uniform(-0.7, 1))} if blur and method == "auto" else {}
+        seen = x + blur * rng.standard_normal(x.shape, np.float32)
+        found = graphclust.cluster(seen, str(method), metric=metric, **options)
+    rows = np.argsort(found.labels, kind="stable")
+    return Scene(graph.subgraph(rows), found.labels[rows], found.confidence[rows]), y[rows]
 
-weights = {}
-for kind in rows:
-    fitted = LogisticRegression(fit_intercept=False, max_iter=1000).fit(
-        np.vstack(rows[kind]), np.hstack(wrong[kind])
-    )
-    weights[kind] = dict(zip(names[kind], fitted.coef_[0].round(2).tolist(), strict=True))
-review.WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n")
+
+def examples(
+    rng: np.random.Generator, scene: Scene, y: np.ndarray
+) -> Iterator[tuple[str, np.ndarray, float]]:
+    """Doubts, drawn more often the more they matter: kind, signs, and the share of the gain that came true."""
+    splits = scene.splits(0, len(y))
+    alone, doubt = splits.pieces.sizes == 1, 1.01 - splits.pieces.mean(scene.confidence)
+    sorts = [("merge", some, some.gain**0.5, DRAWN // 2) for some in scene.merges()]
+    sorts += [("split", splits, splits.gain**0.25 * doubt * alone, DRAWN)]
+    sorts += [("split", splits, splits.gain**0.5 * ~alone, DRAWN)]
+    for kind, doubts, odds, count in sorts:
+        if odds.any():
+            for i in rng.choice(len(odds), min(count, 2 * np.count_nonzero(odds)), p=odds / odds.sum()):
+                yield kind, doubts.signs[i].copy(), outcome(kind, scene, doubts, i, y)
+
+
+def outcome(kind: str, scene: Scene, doubts: Doubts, i: int, y: np.ndarray) -> float:
+    members, target = doubts.pieces[doubts.which[i]], doubts.targets[i]
+    a, b = y[ends(scene, members, target)]
+    if (a == b) != (kind == "merge"):
+        return 0.0
+    rest = np.setdiff1d(scene.clusters[target], members, assume_unique=True)
+    alike = np.bincount(y[rest], minlength=y.max() + 1)[y[members]].mean() / len(rest)
+    return max((2 * alike - F) / (2 - F) if kind == "merge" else 1 - 2 * alike / F, 0.0)
+
+
+def main() -> None:
+    found: dict[str, list[tuple[np.ndarray, float]]] = {"merge": [], "split": []}
+    for seed in range(SETS):
+        rng = np.random.default_rng([1000, seed])
+        for kind, signs, share in examples(rng, *clustered(rng)):
+            found[kind].append((signs, share))
+    layers = {}
+    for kind, rows in found.items():
+        signs, shares = map(np.array, zip(*rows, strict=True))
+        network = averaged([fit(signs, shares, (32, 16), 3000, seed, SHARED, 0.6) for seed in range(4)])
+        layers |= {f"{kind}.{i}": layer.astype(np.float32) for i, layer in enumerate(network.layers)}
+    save_file(layers, WEIGHTS)
+
+
+if __name__ == "__main__":
+    main()

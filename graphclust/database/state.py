@@ -150,4 +150,5 @@ class State:
             run.settings | {"metric": self.graph.metric},
             dict(self.names),
             notes,
+            self.pairs("different"),
         )

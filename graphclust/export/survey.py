@@ -1,12 +1,14 @@
 """What drawings and the report need to know about a clustering, each worked out once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from ..clustering import Clustering
+from ..corrections import Constraints
+from ..doubts import ranked
 from ..graph import Graph
 
 NEAR = 16  # neighbours that count
@@ -72,21 +74,22 @@ class Survey:
         return links.sort("weight", "a", "b", descending=[True, False, False])
 
     def doubtful(self, count: int) -> pl.DataFrame:
-        """The links most likely to join two parts of one cluster, with their closest items and `value`.
-
-        A link counts for less, the weaker its best arc is than a usual arc within a cluster.
-        """
-        graph, links, (first, second) = self.graph, self.links, self._ends
-        named = pl.Series(self.ids).replace_strict(
-            self.clustering.names, default=None, return_dtype=pl.String
+        """The links that are `review`'s best merges, with their closest items and `value`."""
+        clustering, graph, rows = self.clustering, self.graph, self.clustering.nodes.first
+        names = pl.Series(clustering.labels).replace_strict(
+            clustering.names, default=None, return_dtype=pl.String
         )
-        links = links.filter((named[links["a"]] == named[links["b"]]).fill_null(True))
-        score = links["weight"].to_numpy()
-        inside = graph.weights[(first == second) & (graph.weights > 0)]
-        if graph.metric != "graph" and len(inside):
-            score = score * np.minimum(graph.weights[links["closest"]] / np.median(inside), 1) ** 8
-        links = links[np.argsort(-score, kind="stable")[:count]]
-        arcs, rows = links["closest"].to_numpy(), self.clustering.nodes.first
+        known = Constraints(clustering.items.sources, names)
+        if clustering.different is not None:
+            known = replace(known, different=clustering.different)
+        found = ranked(
+            graph, np.arange(len(rows)), rows, self.of_item, clustering.confidence, known, count, False
+        )
+        pairs = np.sort(self.of_item[found["a", "b"].to_numpy()])
+        links = pl.DataFrame({"a": pairs[:, 0], "b": pairs[:, 1]}).join(
+            self.links, ["a", "b"], maintain_order="left"
+        )
+        arcs = links["closest"].to_numpy()
         one, other = rows[np.searchsorted(graph.indptr, arcs, "right") - 1], rows[graph.indices[arcs]]
         swap = self.of_item[one] > self.of_item[other]
         closest = {"item_a": np.where(swap, other, one), "item_b": np.where(swap, one, other)}
