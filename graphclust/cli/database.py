@@ -34,7 +34,7 @@ def _open(path: Path, read_only: bool = True, create: bool = False) -> "Database
 
     if not (create or path.exists()):
         raise DatabaseError(f"there is no database {path}")
-    return Database(path, read_only and path.exists())
+    return Database(path, read_only and path.exists(), lazy=True)
 
 
 def _report(changes: "Changes") -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from ..errors import DatabaseError, InputError
-from . import tables
+from . import loading, tables
 from .schema import META, Table, decode_meta
 from .state import State
 
@@ -38,12 +38,12 @@ def read(folder: Path) -> State:
     try:
         meta = decode_meta(part(META, list(META.columns)), folder)
         _check_ends(meta, part)
-        return tables.load(meta, part)
+        return loading.load(meta, part)
     except (OSError, pl.exceptions.PolarsError, KeyError, IndexError, TypeError, ValueError) as error:
         raise DatabaseError(f"{folder} is not a whole dump of a graphclust database: {error}") from error
 
 
-def _check_ends(meta: dict, part: tables.Reader) -> None:
+def _check_ends(meta: dict, part: loading.Reader) -> None:
     """Tables of different dumps, or edited ones, must not pass for a database."""
     schema = tables.schema_in(meta)
     keys = {name: part(schema[name], [schema[name].key]).to_series() for name in ("Item", "Cluster")}

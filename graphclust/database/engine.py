@@ -13,7 +13,7 @@ import polars as pl
 from .. import progress
 from ..errors import DatabaseError
 from ..parallel import map_blocks, threads
-from .schema import KEYS, Schema, Table
+from .schema import KEYS, META, Schema, Table
 
 if TYPE_CHECKING:
     from .patch import Patch
@@ -60,7 +60,8 @@ class Engine:
         own = dict(zip(("from", "to"), _ends(table), strict=True)) if table.ends else {}
         chosen = ", ".join(f"{own.get(name, f'x.`{name}`')} AS c{i}" for i, name in enumerate(names))
         with self._guard("read"):
-            arrow = self._connect().execute(f"MATCH {_pattern(table)} RETURN {chosen}").get_as_arrow(1 << 16)
+            connection = self._connect(streaming=self._streaming and table == META)
+            arrow = connection.execute(f"MATCH {_pattern(table)} RETURN {chosen}").get_as_arrow(1 << 16)
         return pl.DataFrame(arrow.rename_columns(list(names)))
 
     def scan(self, table: Table, names: Sequence[str], job: Callable[[pl.DataFrame], T]) -> list[T]:

@@ -28,6 +28,7 @@ class Database(Handle):
 
     Opening creates a missing file, reads it into memory, and locks others out until `close`.
     `read_only=True` creates nothing, reads on demand, and shares the file with other readers.
+    `lazy=True` reads on demand too, which spares a short-lived writer what its commands do not need.
     Each writing method is one transaction. With `dry_run=True` it reports and stores nothing.
     """
 
@@ -151,36 +152,36 @@ class Database(Handle):
 
     def name(self, cluster: int, name: str | None, *, dry_run: bool = False) -> Changes:
         """Name a cluster; None or "" takes its name away. A name that is in use joins the two clusters."""
-        state = self._begin(dry_run)
         if not str(cluster).isdecimal() or not isinstance(name, str | None):
             raise InputError(f"name takes a cluster id and a text; got {cluster!r} and {name!r}")
-        return self._commit(edits.name(state, int(cluster), name if name and name.strip() else None), dry_run)
+        text = name if name and name.strip() else None
+        return self._edit(lambda state: edits.name(state, int(cluster), text), dry_run)
 
     def same(self, *items: Any, dry_run: bool = False) -> Changes:
         """These items belong together, and so do their clusters."""
-        state = self._begin(dry_run)
-        return self._commit(edits.correct(state, [("same", state.rows(_flat(items)))]), dry_run)
+        ids = _flat(items)
+        return self._edit(lambda state: edits.correct(state, [("same", state.rows(ids))]), dry_run)
 
     def different(self, *items: Any, dry_run: bool = False) -> Changes:
         """These two items never share a cluster."""
-        state = self._begin(dry_run)
-        return self._commit(edits.correct(state, [("different", state.rows(_flat(items)))]), dry_run)
+        ids = _flat(items)
+        return self._edit(lambda state: edits.correct(state, [("different", state.rows(ids))]), dry_run)
 
     def corrections(self) -> pl.DataFrame:
         """The number, kind and items of each correction."""
-        return edits.listing(self._state)
+        return edits.listing(self._outline)
 
     def withdraw(self, *numbers: Any, dry_run: bool = False) -> Changes:
         """Take back corrections by number."""
-        return self._commit(edits.withdraw(self._begin(dry_run), _flat(numbers)), dry_run)
+        going = _flat(numbers)
+        return self._edit(lambda state: edits.withdraw(state, going), dry_run)
 
     def apply(self, corrections: Any, *, dry_run: bool = False) -> Changes:
         """Make all these corrections or none: a file or table like `review`'s, or (answer, item, other)s."""
-        state = self._begin(dry_run)
         answers = inputs.corrections(corrections)
-        pairs = state.rows(item for answer in answers for item in answer[1:]).reshape(-1, 2)
+        pairs = self._outline.rows(item for answer in answers for item in answer[1:]).reshape(-1, 2)
         given = [(answer[0], rows) for answer, rows in zip(answers, pairs, strict=True)]
-        return self._commit(edits.correct(state, given), dry_run)
+        return self._edit(lambda state: edits.correct(state, given), dry_run)
 
     def review(self, limit: int = 100) -> pl.DataFrame:
         """Pairs of items to call `same` or `different`, the most useful first."""
@@ -192,11 +193,14 @@ class Database(Handle):
 
     def undo(self, *, dry_run: bool = False) -> Changes:
         """Take back the last command that changed anything."""
-        state = self._begin(dry_run)
-        self._loaded = None  # if the write fails, the file says which state holds
-        before = self._store.undo(state, dry_run)
-        self._loaded = state if dry_run else before
-        return replace(Changes.between(state, before), dry_run=dry_run)
+
+        def command(state: State) -> Changes:
+            self._loaded = None  # if the write fails, the file says which state holds
+            before = self._store.undo(state, dry_run)
+            self._loaded = state if dry_run else before
+            return replace(Changes.between(state, before), dry_run=dry_run)
+
+        return self._lightly(command, dry_run)
 
     def compact(self, *, dry_run: bool = False) -> Changes:
         """Write the file anew, so that removed items are really gone. What `undo` needs goes too."""

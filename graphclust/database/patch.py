@@ -23,10 +23,11 @@ def difference(old: State, new: State) -> Patch | None:
     for name in tables:
         if name == "Item":
             rows = _items(old, new)
-        elif name == "NEAR":
-            rows = _arcs(old.seq, old.graph, new.seq, new.graph)
-        elif name == "LINKED":
-            rows = _arcs(old.seq, old.linked or no_arcs(len(old)), new.seq, new.linked or no_arcs(len(new)))
+        elif name in ("NEAR", "LINKED"):
+            was, now = (old.graph, new.graph) if name == "NEAR" else (old.linked, new.linked)
+            if was is now:
+                continue
+            rows = _arcs(old.seq, was or no_arcs(len(old)), new.seq, now or no_arcs(len(new)))
         elif name == "EDGE":
             before, after = table(old, name), table(new, name)
             rows = before.join(after, "number", "anti"), after.join(before, "number", "anti")
@@ -71,6 +72,8 @@ def _changed(before: pl.DataFrame, after: pl.DataFrame) -> tuple[np.ndarray, np.
 
 def _items(old: State, new: State) -> tuple[pl.DataFrame, pl.DataFrame]:
     gone, come = _changed(*(state.items.select("seq", "anchor", "tagged") for state in (old, new)))
+    if old.vectors is new.vectors:  # only names have changed
+        return old.items[gone], new.items[come]
     return item_rows(old, gone), item_rows(new, come)
 
 
@@ -79,7 +82,7 @@ def _arcs(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     def only_in(seq: np.ndarray, graph: Graph, other_seq: np.ndarray, other: Graph) -> pl.DataFrame:
         arcs = np.zeros(0, np.int64)
-        if graph is not other and graph.n_edges:
+        if graph.n_edges:
             twin = np.where(np.isin(seq, other_seq), np.searchsorted(other_seq, seq), -1)
             lacking = np.ones(graph.n_edges, np.bool_)
             lists = *_lists(graph), *_lists(other)

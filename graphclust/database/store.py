@@ -7,6 +7,7 @@ what undoes it in `DB.undo/`, under the name of the revision that it is about to
 import os
 import shutil
 import uuid
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import polars as pl
 
 from ..errors import DatabaseError
 from ..magic import is_database
-from . import tables
+from . import loading, tables
 from .engine import Engine, side_files
 from .lock import Lock
 from .patch import Patch, as_written, difference
@@ -62,8 +63,11 @@ class Store:
     def meta(self) -> dict:
         return _meta(self.engine)
 
-    def load(self) -> State:
-        return _load(self.engine)
+    def outline(self) -> State:
+        return loading.outline(self.meta(), self.engine.read)
+
+    def completed(self, outline: State) -> State:
+        return loading.completed(outline, self.engine.scan)
 
     def info(self) -> dict[str, Any]:
         def count(pattern: str) -> int:
@@ -71,7 +75,7 @@ class Store:
 
         meta = self.meta()
         runs = self.engine.read(tables.schema_in(meta)["Run"], list(RUN)).sort("id")
-        run = tables.run_of(runs.row(-1, named=True)) if len(runs) else Run()
+        run = loading.run_of(runs.row(-1, named=True)) if len(runs) else Run()
         return {
             "path": str(self.path),
             "format": meta["format"],
@@ -129,9 +133,10 @@ class Store:
         elif saved.is_dir():
             names = [name for name in tables.schema_in(meta) if (saved / f"{name}.gone").exists()]
             patch = {name: (_part(saved, name, "come"), _part(saved, name, "gone")) for name in names}
-            before = tables.patched(state, patch)
+            before = loading.patched(state, patch)
         else:
-            before = _load(Engine(saved))
+            with closing(Engine(saved)) as engine:
+                before = loading.completed(loading.outline(_meta(engine), engine.read), engine.scan)
         if not dry_run:
             if patch is None:
                 self._replace(before, "", None)
@@ -191,13 +196,6 @@ def _meta(engine: Engine) -> dict:
             f"{engine.path} is damaged, or not a graphclust database ({error.__cause__})"
         ) from error
     return decode_meta(rows, engine.path)
-
-
-def _load(engine: Engine) -> State:
-    try:
-        return tables.load(_meta(engine), engine.read, engine.scan)
-    finally:
-        engine.close()
 
 
 def _stamp(revision: str) -> pl.DataFrame:

@@ -100,3 +100,30 @@ def test_two_adds_to_the_same_vectors_do_not_share_their_rows():
     one, other = stacked(first, np.ones((1, 2))), stacked(first, np.full((2, 2), 2))
     assert np.shares_memory(first, one)
     assert (one[:, 0].tolist(), other[:, 0].tolist()) == ([0] * 8 + [1], [0] * 8 + [2, 2])
+
+
+def test_names_and_joins_read_no_vector_and_match_those_of_a_full_load(library, path, contents, monkeypatch):
+    twin = path.with_name("twin.gcdb")
+    library.close()
+    twin.write_bytes(path.read_bytes())
+    scans, scan = [], engine.Engine.scan
+    monkeypatch.setattr(engine.Engine, "scan", lambda *given: scans.append(1) or scan(*given))
+    commands = [
+        (lambda db: db.name(3, "Ada"), False),
+        (lambda db: db.same(iter([0, 12])), False),
+        (lambda db: db.undo(), False),
+        (lambda db: db.name(3, None), False),
+        (lambda db: db.undo(), False),
+        (lambda db: db.different(iter([24, 25])), True),
+        (lambda db: db.remove(30), True),
+        (lambda db: db.undo(), True),
+    ]
+    for command, reads in commands:
+        scans.clear()
+        with Database(path, lazy=True) as lazy:
+            report = repr(command(lazy))
+            assert bool(scans) == reads
+            with Database(twin) as full:
+                assert (repr(command(full)), contents(full)) == (report, contents(lazy))
+                assert arcs_in_memory(full) == arcs_in_memory(lazy)
+                assert full.result().names == lazy.result().names
