@@ -46,7 +46,7 @@ def clustered(rng: np.random.Generator) -> tuple[Scene, np.ndarray]:
 def examples(
     rng: np.random.Generator, scene: Scene, y: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray, float]]:
-    """Doubts, drawn more often the more they matter: kind, signs, and the share of the gain that came true."""
+    """Doubts, drawn by how much they matter: kind, signs, and the share of the gain that came true."""
     splits = scene.splits(0, len(y))
     alone, doubt = splits.pieces.sizes == 1, 1.01 - splits.pieces.mean(scene.confidence)
     sorts = [("merge", some, some.gain**0.5, DRAWN // 2) for some in scene.merges()]

@@ -24,7 +24,9 @@ from .scene import Doubts, Scene
 WEIGHTS = Path(__file__).with_name("weights.safetensors")
 BLOCK = 1 << 14  # nodes
 PAYOFF = {"merge": 1.2, "split": 0.8}  # at F = 0.8, a missing pair costs 2 - F and a wrong one F
-CAUTION = 0.5  # small chances of large mistakes are overrated, so worth falls by this power of the size
+# On unfamiliar data the networks overrate small chances of large mistakes, and parts that the method trusts.
+CAUTION = 0.25  # so worth falls by this power of a piece's size
+TRUSTED = 0.6  # and a split's worth falls towards 0 as its confidence rises from here to 1
 OVERLAP = 0.3  # a piece is not asked about if earlier questions cover this much of it
 COLUMNS = {"question": pl.String, "a": pl.Int64, "b": pl.Int64}
 
@@ -63,7 +65,8 @@ def ranked(
 
     def cuts(start: int, stop: int) -> Iterator[Question]:
         doubts = scene.splits(start, stop)
-        return _questions("split", doubts, ~_bound(doubts.pieces, held, bond_sizes))
+        distrust = np.minimum((1.01 - doubts.pieces.mean(scene.confidence)) / (1.01 - TRUSTED), 1)
+        return _questions("split", doubts, ~_bound(doubts.pieces, held, bond_sizes), distrust)
 
     found = [_questions("merge", d, ~_barred(ids[d.which], ids[d.targets], keys)) for d in scene.merges()]
     found += map_blocks(cuts, graph.n_nodes, BLOCK) if splits else []
@@ -78,10 +81,13 @@ def ends(scene: Scene, members: np.ndarray, target: int) -> list[int]:
     return [nodes[scene.merit[nodes].argmax()] for nodes in (members, rest)]
 
 
-def _questions(kind: str, doubts: Doubts, open_: np.ndarray) -> Iterator[Question]:
+def _questions(
+    kind: str, doubts: Doubts, open_: np.ndarray, factor: np.ndarray | float = 1
+) -> Iterator[Question]:
     """The open doubts by falling worth. They are rated at once, and made into questions on demand."""
     pieces, which, targets = doubts.pieces, doubts.which, doubts.targets
-    worth = PAYOFF[kind] * doubts.gain * _expected(kind, doubts.signs) / pieces.sizes[which] ** CAUTION
+    worth = PAYOFF[kind] * doubts.gain * _expected(kind, doubts.signs) * factor
+    worth /= pieces.sizes[which] ** CAUTION
     order = np.argsort(-worth, kind="stable")
     return (Question(kind, worth[i], pieces[which[i]], targets[i]) for i in order[open_[order]])
 
