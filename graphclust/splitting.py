@@ -11,9 +11,10 @@ from .parallel import kernel
 
 CLOSE = 0.8  # a merge waits while either side has a partner this much better
 NO_BOUNDARY = 0.6  # two parts are one if they share this much of the weight that a random cut would
-FEW_MARKED = 0.25  # ... and either has at most this many marked nodes for each node of the smaller
+FEW_MARKED = 0.25  # ... and in one of them the marked nodes are at most this share of the smaller's size
 LOOSE = 0.4  # of its part's mean weight: below this a node is a loose member
 TWIN = 1.25  # a node stays with a marked one whose link is this much stronger than its others
+FAINT = 1e-12
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # two ends and a weight
 
@@ -58,15 +59,18 @@ def split(graph: Graph, groups: np.ndarray, bonds: np.ndarray, marks: Marks) -> 
     links = (  # the faint links to each group's first node keep pieces without edges from falling off
         np.concatenate([sources[inside], np.arange(len(groups))]),
         np.concatenate([targets[inside], first[group]]),
-        np.concatenate([sharpened(graph)[inside], np.zeros(len(groups))]) + 1e-12,
+        np.concatenate([sharpened(graph)[inside], np.zeros(len(groups))]) + FAINT,
     )
-    bonds = _dense(_with_twins(_dense(bonds), links, marks))
+    bonds, links = _with_twins(_dense(bonds), links, marks)
     parts = _agglomerate(bonds, links, marks)
     return _agglomerate(_heal(parts, bonds, links, marks), links, marks)
 
 
-def _with_twins(bonds: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
-    """The bonds, with each free node tied to a marked one that is far closer to it than any other."""
+def _with_twins(bonds: np.ndarray, links: Links, marks: Marks) -> tuple[np.ndarray, Links]:
+    """The bonds, with each free node tied to a marked one that is far closer to it than any other.
+
+    The links between such twins fade, since they say nothing of how well the two fit their cluster.
+    """
     sources, targets, weights = links
     marked = np.bincount(marks.items, minlength=len(bonds)) > 0
     best = np.zeros(len(bonds))
@@ -78,7 +82,8 @@ def _with_twins(bonds: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
     twins = close & free[sources] & marked[targets] & (TWIN * weights >= best[targets])
     tied = bonds.copy()
     tied[sources[twins]] = bonds[targets[twins]]
-    return tied
+    fading = (tied[sources] == tied[targets]) & (bonds[sources] != bonds[targets])
+    return _dense(tied), (sources, targets, np.where(fading, FAINT, weights))
 
 
 def _agglomerate(parts: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
@@ -88,21 +93,36 @@ def _agglomerate(parts: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
 
 
 def joinings(parts: np.ndarray, links: Links, marks: Marks = NO_MARKS) -> Iterator[np.ndarray]:
-    """Average linkage in rounds, without merges in which marks clash: each part's number after each round."""
+    """Average linkage in rounds, without merges in which marks clash: each part's number after each round.
+
+    Two parts also stay apart while each is closer to one that it must not join than they are to each other.
+    """
     a, b, weight = between(parts, links)
-    while (weight > 0).any():
+    barred = np.zeros(len(a), np.bool_)
+    while True:
         sizes = np.bincount(parts)
         score = weight / sizes[a] / sizes[b]
-        best = np.zeros(len(sizes))
-        np.maximum.at(best, a, score)
-        np.maximum.at(best, b, score)
+        if barred.any():
+            stranger = _highest(len(sizes), a[barred], b[barred], score[barred])
+            score[barred | (score < CLOSE * np.minimum(stranger[a], stranger[b]))] = 0
+        best = _highest(len(sizes), a, b, score)
         ripe = np.flatnonzero((score > 0) & (score >= CLOSE * np.maximum(best[a], best[b])))
+        if not len(ripe):
+            return
         ripe = ripe[np.argsort(-score[ripe], kind="stable")]
         merged, refused = _merged(parts, a[ripe], b[ripe], marks)
-        weight[ripe[refused]] = -np.inf  # and so for every later union of the two
-        parts = merged[parts]
-        a, b, weight = between(merged, (a, b, weight))
+        barred[ripe[refused]] = True  # and so for every later union of the two
+        parts, ends = merged[parts], (a, b)
+        a, b, weight = between(merged, (*ends, weight))
+        barred = between(merged, (*ends, barred))[2] > 0 if barred.any() else np.zeros(len(a), np.bool_)
         yield merged
+
+
+def _highest(n: int, a: np.ndarray, b: np.ndarray, score: np.ndarray) -> np.ndarray:
+    best = np.zeros(n)
+    np.maximum.at(best, a, score)
+    np.maximum.at(best, b, score)
+    return best
 
 
 def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
@@ -122,7 +142,7 @@ def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks) -> n
     )
     one = few & (cut >= needed * volume[a] * volume[b] / (volume[a] + volume[b]))
     whole = components(len(sizes), a[one], b[one])[parts]
-    order = np.lexsort((-strength, marked, whole))
+    order = np.lexsort((-strength, np.bincount(bonds, marked)[bonds] > 0, whole))
     _, first, inverse = np.unique(whole[order], return_index=True, return_inverse=True)
     return _merged(bonds, bonds[order[first]][inverse], bonds[order], marks)[0][bonds]
 

@@ -60,7 +60,7 @@ def examples(
 
 def outcome(kind: str, scene: Scene, doubts: Doubts, i: int, y: np.ndarray) -> float:
     members, target = doubts.pieces[doubts.which[i]], doubts.targets[i]
-    a, b = y[ends(scene, members, target)]
+    a, b = y[ends(scene, members, target, np.zeros(len(y), np.bool_))]
     if (a == b) != (kind == "merge"):
         return 0.0
     rest = np.setdiff1d(scene.clusters[target], members, assume_unique=True)

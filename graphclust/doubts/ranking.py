@@ -27,7 +27,7 @@ PAYOFF = {"merge": 1.2, "split": 0.8}  # at F = 0.8, a missing pair costs 2 - F 
 # On unfamiliar data the networks overrate small chances of large mistakes, and parts that the method trusts.
 CAUTION = 0.25  # so worth falls by this power of a piece's size
 TRUSTED = 0.6  # and a split's worth falls towards 0 as its confidence rises from here to 1
-OVERLAP = 0.3  # a piece is not asked about if earlier questions cover this much of it
+FRESH = 0.7  # a split is asked about only if earlier ones leave this much of its piece
 COLUMNS = {"question": pl.String, "a": pl.Int64, "b": pl.Int64}
 
 
@@ -70,15 +70,19 @@ def ranked(
 
     found = [_questions("merge", d, ~_barred(ids[d.which], ids[d.targets], keys)) for d in scene.merges()]
     found += map_blocks(cuts, graph.n_nodes, BLOCK) if splits else []
-    chosen = islice(_distinct(scene, merge(*found, key=lambda question: -question.worth)), limit)
-    table = [(question.kind, *rows[ends(scene, question.members, question.target)]) for question in chosen]
+    chosen = _distinct(scene, merge(*found, key=lambda question: -question.worth))
+    table = [(kind, *rows[pair]) for kind, pair in islice(chosen, limit)]
     return pl.DataFrame(table, COLUMNS, orient="row")
 
 
-def ends(scene: Scene, members: np.ndarray, target: int) -> list[int]:
-    """The two nodes to show: the most typical of the members, and of the rest of the target cluster."""
+def ends(scene: Scene, members: np.ndarray, target: int, cut: np.ndarray) -> list[int]:
+    """The two nodes to show: the most typical of the members, and of the rest of the target cluster.
+
+    A node that an earlier answer may `cut` off does not stand for its cluster.
+    """
     rest = np.setdiff1d(scene.clusters[target], members, assume_unique=True)
-    return [nodes[scene.merit[nodes].argmax()] for nodes in (members, rest)]
+    staying = [nodes if cut[nodes].all() else nodes[~cut[nodes]] for nodes in (members, rest)]
+    return [nodes[scene.merit[nodes].argmax()] for nodes in staying]
 
 
 def _questions(
@@ -118,16 +122,21 @@ def _bound(pieces: Pieces, bonds: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.bincount(places[counts < sizes[places & 0xFFFFFFFF]] >> 32, minlength=len(pieces)) > 0
 
 
-def _distinct(scene: Scene, questions: Iterator[Question]) -> Iterator[Question]:
-    """Without those that the answers to earlier ones could settle."""
-    covered, group = np.zeros(len(scene.labels), np.bool_), np.arange(len(scene.sizes))
+def _distinct(scene: Scene, questions: Iterator[Question]) -> Iterator[tuple[str, list[int]]]:
+    """The kind and the two nodes of each question that no answer to the earlier ones could settle."""
+    cut, left = np.zeros(len(scene.labels), np.bool_), scene.sizes.copy()
+    group = np.arange(len(left))
     for question in questions:
-        members = question.members
+        members, target = question.members, question.target
         if question.kind == "merge":
-            one, other = group[scene.labels[members[0]]], group[question.target]
-            if one != other:
-                group[group == one] = other
-                yield question
-        elif covered[members].mean() <= OVERLAP and not covered[members[scene.merit[members].argmax()]]:
-            covered[members] = True
-            yield question
+            one, other = group[scene.labels[members[0]]], group[target]
+            if one == other:
+                continue
+            group[group == one] = other
+        else:
+            new = np.count_nonzero(~cut[members])
+            if cut[members[scene.merit[members].argmax()]] or not FRESH * len(members) <= new < left[target]:
+                continue
+            cut[members] = True
+            left[target] -= new
+        yield question.kind, ends(scene, members, target, cut)

@@ -133,7 +133,7 @@ function search(text) {
 
 function showMerges() {
   const status = data.merges.length
-    ? "Clusters that may belong together, the likeliest first. Each shows its closest item, then its most typical."
+    ? "Clusters that may belong together, the most useful to check first. Each shows its closest item, then its most typical."
     : "No two clusters are close.";
   showList("show-merges", status, data.merges, mergeCard);
 }
