@@ -60,6 +60,12 @@ def measure_speed(folder: Path, n: int, peer: bool) -> None:
         np.save(folder / "new.npy", x[n : n + 1000])
         times = {"cluster --db": command("cluster", folder / "old.npy", "--db", path)}
         times["add 1,000"] = command("add", path, folder / "new.npy")
+        np.save(folder / "one.npy", x[-1:])
+        for name, *given in (["predict", folder / "one.npy"], ["name", 3, "Ada"], ["info"]):
+            times[f"{name}, whole command"] = command(name, path, *given)
+        for name, *given in (["same", 100, 101], ["remove", 102]):
+            times[f"{name}, whole command"] = command(name, path, *given)
+            times[f"undo of {name}, whole command"] = command("undo", path)
         start = time.perf_counter()
         with graphclust.Database(path) as db:
             times["open"] = time.perf_counter() - start

@@ -67,7 +67,7 @@ def adopt(state: State, result: Clustering, command: str) -> State:
     chosen = result.representatives
     state = replace(
         state,
-        linked=result.linked,
+        linked=result.linked and replace(result.linked, points=None),  # as it is loaded
         found=_stable(state.found, result.labels),
         confidence=np.array(result.confidence, np.float32),
         representatives=None if chosen is None else chosen.astype(np.int64),
@@ -106,19 +106,18 @@ def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarr
     touched = _open_to_change(state, rows, overlaps(state.found[arcs[0][among]], arcs[1][among])[0])
     free = (old < 0) | np.isin(old, touched) | (answer.representatives is not None)
     names = state.found.max() + 1 + np.arange(answer.labels.max() + 1)
-    # A group joins an untouched cluster if it holds most of it, or else holds only new items.
     # At the rim of a region lists are cut short, which makes strangers look close, so the rim has no say.
     inner = np.isin(rows, core) | (len(rows) == len(first))
     voting = ~free & inner
+    # A group joins an untouched cluster if it holds most of it, or else holds only new items.
     stays, groups, counts = overlaps(old[voting], answer.labels[voting])
     sizes = np.bincount(state.found[first][state.found[first] >= 0])
     joins = (2 * counts > sizes[stays]) | ~np.isin(groups, answer.labels[free & (old >= 0)])
     groups, largest = np.unique(groups[joins], return_index=True)
     names[groups] = stays[joins][largest]
     new = _accept(state, rows, answer, free, names[answer.labels])
-    return _settled(
-        state, _bridged(new, method, fresh, rows, answer, np.union1d(rows[inner], arcs[0])), rows[free]
-    )
+    new = _bridged(new, method, fresh, rows, answer, np.union1d(rows[inner], arcs[0]))
+    return _settled(state, new, rows[free])
 
 
 def _bridged(

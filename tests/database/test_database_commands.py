@@ -98,6 +98,13 @@ def test_reclustering_a_region_finds_new_people_and_old_ones(db, people, monkeyp
     assert quality(y[order], db.result().labels) == 100
 
 
+def test_the_graph_that_a_method_cut_grows_with_an_add(db, faces):
+    db.cluster("threshold", threshold=0.6, mutual=True)
+    db.add(faces[0][:-3])
+    db.add(faces[0][-3:])
+    assert db.result().linked.n_nodes == 240
+
+
 @pytest.mark.parametrize("method", ["auto", "leiden", "threshold"])
 def test_predict_knows_its_people_and_its_strangers(db, people, path, method):
     x, y = people([30] * 12)

@@ -67,9 +67,9 @@ def test_the_rim_of_a_region_claims_no_stranger(db, monkeypatch):
     monkeypatch.setattr(recluster, "MOST", 1)
     rng = np.random.default_rng(0)
     who = rng.permutation(np.concatenate([np.repeat(np.arange(100), 5), np.arange(100, 2600)]))
-    x = rng.standard_normal((2600, 48))[who] + 0.4 * rng.standard_normal((3000, 48))
-    db.add(x[:-20])
-    db.add(x[-20:])
+    x = rng.standard_normal((2600, 16))[who] + 0.2 * rng.standard_normal((3000, 16))
+    for batch in np.split(x, [-20, -10]):
+        db.add(batch)
     sizes = (
         np.bincount(labels)[labels][-20:] for labels in (db.result().labels, graphclust.cluster(x).labels)
     )
