@@ -69,18 +69,30 @@ def join(labels: np.ndarray, same: np.ndarray) -> np.ndarray:
 def enforce(labels: np.ndarray, constraints: Constraints, graph: Graph, rows: np.ndarray) -> np.ndarray:
     """Labels that keep every constraint. The items are the nodes `rows` of `graph`.
 
-    `same` merges whole clusters. A cluster that then holds items that must be apart is split.
+    `same` merges whole clusters, but only after each is split where it breaks a constraint by itself. So an
+    item parted from one cluster and tied to another moves, and does not join the two.
     """
-    groups = join(labels, constraints.same)
     bonds = join(np.arange(len(labels)), constraints.same)
     marks = constraints.marks(bonds)
-    marks = marks.where(marks.clashing(groups))
+    groups = join(_parted(labels, bonds, marks, graph, rows), constraints.same)
+    return renumber(_parted(groups, bonds, marks, graph, rows))
+
+
+def _parted(
+    labels: np.ndarray, bonds: np.ndarray, marks: Marks, graph: Graph, rows: np.ndarray
+) -> np.ndarray:
+    """The labels, after splitting each cluster in which marks clash."""
+    marks, labels = marks.where(marks.clashing(labels)), labels.astype(np.int64)
     if len(marks.items):
-        broken = np.flatnonzero(np.isin(groups, groups[marks.items]))
+        broken = np.flatnonzero(np.isin(labels, labels[marks.items]))
         marks = replace(marks, items=np.searchsorted(broken, marks.items))
-        parts = split(graph.subgraph(rows[broken]), groups[broken], bonds[broken], marks)
-        groups[broken] = groups.max() + 1 + parts
-    return renumber(groups)
+        _, within, sizes = np.unique(
+            labels[broken] << 32 | bonds[broken], return_inverse=True, return_counts=True
+        )
+        drawn = sizes[within] < np.bincount(bonds)[bonds[broken]]
+        parts = split(graph.subgraph(rows[broken]), labels[broken], within, marks, drawn)
+        labels[broken] = labels.max() + 1 + parts
+    return labels
 
 
 def own_representatives(labels: np.ndarray, representatives: np.ndarray | None) -> np.ndarray | None:

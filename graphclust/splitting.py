@@ -14,6 +14,7 @@ NO_BOUNDARY = 0.6  # two parts are one if they share this much of the weight tha
 FEW_MARKED = 0.25  # ... and in one of them the marked nodes are at most this share of the smaller's size
 LOOSE = 0.4  # of its part's mean weight: below this a node is a loose member
 TWIN = 1.25  # a node stays with a marked one whose link is this much stronger than its others
+DRAWN = 0.5  # how much of its weight counts for a node that is tied to another group
 FAINT = 1e-12
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # two ends and a weight
@@ -47,11 +48,12 @@ def sharpened(graph: Graph) -> np.ndarray:
     return weights if graph.metric == "graph" else np.square(np.square(weights))
 
 
-def split(graph: Graph, groups: np.ndarray, bonds: np.ndarray, marks: Marks) -> np.ndarray:
-    """Parts of `groups` in which no marks clash. Nodes of one bond stay together.
+def split(graph: Graph, groups: np.ndarray, bonds: np.ndarray, marks: Marks, drawn: np.ndarray) -> np.ndarray:
+    """Parts of `groups` in which no marks clash. Nodes of one bond, numbered from 0, stay together.
 
     Average linkage that skips forbidden merges finds the boundary between two people. Where it had to
     cut through one person, the cut is undone, and only the marked nodes that fit worst leave.
+    Nodes that a bond has `drawn` to another group leave more readily.
     """
     sources, targets = graph.sources(), graph.indices
     inside = groups[sources] == groups[targets]
@@ -61,9 +63,9 @@ def split(graph: Graph, groups: np.ndarray, bonds: np.ndarray, marks: Marks) -> 
         np.concatenate([targets[inside], first[group]]),
         np.concatenate([sharpened(graph)[inside], np.zeros(len(groups))]) + FAINT,
     )
-    bonds, links = _with_twins(_dense(bonds), links, marks)
+    bonds, links = _with_twins(bonds, links, marks)
     parts = _agglomerate(bonds, links, marks)
-    return _agglomerate(_heal(parts, bonds, links, marks), links, marks)
+    return _agglomerate(_heal(parts, bonds, links, marks, drawn), links, marks)
 
 
 def _with_twins(bonds: np.ndarray, links: Links, marks: Marks) -> tuple[np.ndarray, Links]:
@@ -125,7 +127,7 @@ def _highest(n: int, a: np.ndarray, b: np.ndarray, score: np.ndarray) -> np.ndar
     return best
 
 
-def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
+def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks, drawn: np.ndarray) -> np.ndarray:
     """Rebuild parts that no boundary separates as one: unmarked nodes first, then the best connected."""
     sources, targets, weights = links
     strength = np.bincount(np.concatenate([sources, targets]), np.tile(weights, 2), len(parts))
@@ -142,7 +144,7 @@ def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks) -> n
     )
     one = few & (cut >= needed * volume[a] * volume[b] / (volume[a] + volume[b]))
     whole = components(len(sizes), a[one], b[one])[parts]
-    order = np.lexsort((-strength, np.bincount(bonds, marked)[bonds] > 0, whole))
+    order = np.lexsort((-strength * np.where(drawn, DRAWN, 1), np.bincount(bonds, marked)[bonds] > 0, whole))
     _, first, inverse = np.unique(whole[order], return_index=True, return_inverse=True)
     return _merged(bonds, bonds[order[first]][inverse], bonds[order], marks)[0][bonds]
 

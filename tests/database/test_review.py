@@ -147,3 +147,14 @@ def test_a_near_duplicate_leaves_with_its_twin(people):
     x[1] = x[0] + 0.01
     labels = parted(graphclust.knn_graph(x, center=False), [(0, 2)])
     assert np.flatnonzero(labels == labels[0]).tolist() == [0, 1]
+
+
+def test_an_item_parted_from_one_person_and_tied_to_another_moves_alone(db, people):
+    x, y = people([60] * 4)
+    stored(db, x, y)
+    (*moved, mate), home = np.flatnonzero(y == 0)[:6], np.argmax(y == 1)
+    for item in moved:
+        db.different(item, mate)
+        db.same(item, home)
+        y[item] = 1
+        assert quality(y, db.result().labels) == 100
