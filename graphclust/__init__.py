@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .errors import PluginError as PluginError
     from .estimator import GraphClust as GraphClust
     from .graph import Graph as Graph
+    from .registry import file_digest as file_digest
     from .result import Result as Result
 
 __version__ = "0.1.0"
@@ -28,6 +29,7 @@ _HOMES = {
     "PluginError": "errors",
     "GraphClust": "estimator",
     "Graph": "graph",
+    "file_digest": "registry",
     "Result": "result",
 }
 _MODULES = ("danet", "devices", "kernels", "metrics", "parallel", "progress", "testing")

@@ -1,6 +1,7 @@
 """Entry points to clusterers, and checks of their parameters."""
 
 import dataclasses
+import hashlib
 import inspect
 import math
 import numbers
@@ -35,6 +36,12 @@ class Method:
             if taken
             else self
         )
+
+
+def file_digest(path: str | os.PathLike) -> str:
+    """The SHA-256 of a file that a method reads, by which a later run sees that it has changed."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def installed() -> tuple[dict[str, EntryPoint], list[str]]:

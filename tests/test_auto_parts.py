@@ -8,7 +8,7 @@ import pytest
 
 import graphclust
 from graphclust.metrics import quality
-from graphclust_plugins.auto import arcs, clusters, network
+from graphclust_plugins.auto import arcs, clusters, merging, network
 from graphclust_plugins.auto.lists import K, describe, scales, tabulate
 
 
@@ -53,6 +53,20 @@ def test_links_sum_the_arcs_between_clusters(lists):
     np.fill_diagonal(mass, 0)
     np.testing.assert_allclose(links.outside[:, clusters.MASS], mass.sum(1), rtol=1e-4)
     np.testing.assert_array_equal(links.partners, np.argsort(-mass)[:, : clusters.PARTNERS])
+
+
+@pytest.mark.parametrize(("within", "clusters_left"), [(0.95, 3), (0.6, 32)])
+def test_the_pieces_of_a_crowd_join_only_where_their_arcs_are_sure(people, within, clusters_left):
+    x, y = people([300, 20, 20])
+    graph = graphclust.knn_graph(x, center=True)
+    lists = tabulate(graph, scales(graph))
+    y = y[lists.order]
+    chance = np.where(y[lists.near] == y[:, None], within, 0.02).astype(np.float32)
+    pieces = clusters.compact(np.where(y == 0, 3 + np.arange(len(y)) % 30, y))
+    stage = merging.Stage(lists, chance, describe(lists), 0, pieces, clusters.Shapes.of(lists, pieces))
+    while (joined := merging._crowds(stage, merging.BAR)) is not None:
+        stage = joined
+    assert len(set(stage.labels)) == len(set(zip(stage.labels, y, strict=True))) == clusters_left
 
 
 def test_retraining_repeats_and_gives_usable_weights(people, tmp_path):

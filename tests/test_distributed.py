@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 import graphclust
 from graphclust import metrics
-from graphclust.neighbors import distributed
+from graphclust.neighbors import cells, distributed
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +53,12 @@ def test_data_without_clusters_gives_the_exact_graph(cluster, metric):
     x = np.random.default_rng(0).standard_normal((2000, 64), np.float32)
     graph = graphclust.knn_graph(x, metric=metric, scheduler=cluster.scheduler_address)
     assert agreement(graph, graphclust.knn_graph(x, metric=metric, engine="exact")) > 0.999
+
+
+def test_workers_look_centres_up_as_one_machine_does(cluster, library, monkeypatch):
+    monkeypatch.setattr(cells, "DIRECT", 20)
+    spread = graphclust.knn_graph(library[0], scheduler=cluster.scheduler_address)
+    assert agreement(spread, graphclust.knn_graph(library[0], engine="partitioned")) > 0.99
 
 
 def test_a_worker_killed_mid_run_changes_nothing(cluster, library, tmp_path, monkeypatch):

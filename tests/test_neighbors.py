@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 import graphclust
 from graphclust import neighbors
-from graphclust.neighbors import codes, partitioned
+from graphclust.neighbors import cells, codes, partitioned, shortlist
 from graphclust.points import Points
 from graphclust.space import Space
 
@@ -116,6 +116,44 @@ def test_int8_is_used_only_where_it_ranks_correctly(people, monkeypatch, metric,
     graph = graphclust.knn_graph(x, 32, engine="partitioned", metric=metric)
     assert (used[-1] is np.int8) == (noise == 0.5)
     assert recall(lists_of(graph, 32), x, metric) >= 0.95
+
+
+@metrics
+@pytest.mark.parametrize("shape", ["faces", "overlapping", "plane", "line"])
+def test_recall_with_centres_looked_up_and_probes_in_waves(people, monkeypatch, metric, shape):
+    rng = np.random.default_rng(0)
+    x = {
+        "faces": people([200] * 10 + [60] * 100 + [12] * 200 + [1] * 1000, noise=0.8)[0],
+        "overlapping": people([100] * 120, 24, noise=1.1)[0],
+        "plane": rng.lognormal(size=(12_000, 3)),
+        "line": rng.random((12_000, 1)) * [1, 2] + [1, 0],
+    }[shape]
+    monkeypatch.setattr(cells, "DIRECT", 50)
+    monkeypatch.setattr(cells, "FILED", 3)
+    monkeypatch.setattr(cells, "OPENED", 2)
+    monkeypatch.setattr(partitioned, "WAVE", 1)
+    monkeypatch.setattr(partitioned, "HELD", 2)
+    plans, scan = [], partitioned.Local.scan
+    monkeypatch.setattr(partitioned.Local, "scan", lambda s, plan, k: plans.append(plan) or scan(s, plan, k))
+    graph = graphclust.knn_graph(x, 16, engine="partitioned", metric=metric)
+    assert plans[0].centres.lists is not None
+    assert np.isfinite(plans[0].reach)
+    assert recall(lists_of(graph, 16), x.astype(np.float32), metric) >= 0.95
+    assert graph.to_scipy().tocoo().tocsr().nnz == graph.n_edges
+
+
+@given(st.integers(1, 300), st.integers(1, 80), st.integers(0, 400), st.booleans(), st.integers(0, 99))
+def test_a_shortlist_is_the_start_of_the_sorted_offers(width, size, bound, repeats, seed):
+    rng = np.random.default_rng(seed)
+    a, b = (rng.integers(-5, 6, (n, 6)).astype(np.float32) for n in (4, width))
+    base, own, ids = codes.Codes.of(b, np.float32), rng.integers(-1, width, 4), np.arange(width, dtype="i4")
+    found = shortlist.Shortlist(codes.Codes.of(a, np.float32), size, own, np.full(4, bound), repeats)
+    cut = rng.integers(width)
+    for part in slice(cut, None), slice(None if repeats else cut):
+        found.offer(np.arange(4, dtype="i4"), base[part], ids[part])
+    for keys, far, skipped in zip(np.sort(found.keys), cdist(a, b, "sqeuclidean"), own, strict=True):
+        best = [i for i in np.argsort(far, kind="stable") if far[i] <= bound and i != skipped][:size]
+        assert shortlist.unpack(keys)[0].tolist() == best + [-1] * (size - len(best))
 
 
 def test_int8_codes_give_nearly_the_same_products(people):

@@ -1,6 +1,5 @@
 """The record of a run: enough to make its method again, and to notice that a model file has changed."""
 
-import hashlib
 import json
 import os
 from dataclasses import dataclass, field, replace
@@ -39,7 +38,7 @@ class Run:
         changes = changes or {}
         for key, digest in self.files.items():
             path = Path(self.parameters[key])
-            if key not in changes and (not path.is_file() or _digest(path) != digest):
+            if key not in changes and (not path.is_file() or registry.file_digest(path) != digest):
                 raise DatabaseError(
                     f"the {key} file {path} has changed or gone since the stored run used it (its hash "
                     f"differs); put it back, or cluster the database again with "
@@ -59,7 +58,7 @@ class Run:
             raise InputError(
                 f"a database stores parameters as JSON, and those of {method} are not: {error}"
             ) from error
-        files = {key: _digest(path) for key, path in paths.items()}
+        files = {key: registry.file_digest(path) for key, path in paths.items()}
         now = datetime.now(UTC).isoformat(timespec="seconds")
         return replace(Run(self.id + 1, command, method, kept, files, state, settings), time=now)
 
@@ -70,8 +69,3 @@ def _is_file(value: Any) -> bool:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,16 +1,18 @@
-"""k-means cells, and the cells that each point probes."""
+"""Cells of close points, and the cells nearest to a point."""
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..kernels import groups
-from ..parallel import kernel, map_blocks
-from ..points import Points
-from .codes import Codes, products
-from .shortlist import distance_bits
+from ..parallel import map_blocks
+from .codes import Codes
+from .exact import offer_all
+from .shortlist import Shortlist, unpack
 
-BLOCK = 256
+DIRECT = 4000  # up to this many centres, rating them all is as quick as looking them up
+FILED, OPENED = 20, 7  # the lists that hold each centre, and that each point opens
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,86 +34,73 @@ class Groups:
         return self.members[self.starts[cell] : self.starts[cell + 1]]
 
 
-def distances(codes: Codes, centres: Codes) -> np.ndarray:
-    """Squared distances (points, cells), for few points."""
-    dots = products(codes.rows, centres.rows) * np.outer(codes.scale, centres.scale).astype(codes.scale.dtype)
-    return np.maximum(codes.square[:, None] + centres.square - 2 * dots, 1e-30)
-
-
-def assign(codes: Codes, centres: Codes) -> np.ndarray:
-    """Each point's nearest cell."""
-    return probe(codes, centres, 0.0)[1]
-
-
-def probe(codes: Codes, centres: Codes, reach: float) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of a point and a cell within `reach` times the squared distance of its second nearest cell.
-
-    A point deep inside a group probes few cells, and one between many groups probes many.
-    A reach of 0 gives the nearest cell alone.
-    """
-    step = int(np.clip((1 << 20) // len(centres), 64, BLOCK))
-
-    def block(a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
-        dots = products(codes.rows[a:b], centres.rows)
-        sides = codes.scale[a:b], codes.square[a:b], centres.scale, centres.square
-        counts, cells = _probe(dots, *sides, reach)
-        return np.repeat(np.arange(a, b, dtype=np.int32), counts), cells
-
-    none = np.empty(0, np.int32)
-    points, cells = zip((none, none), *map_blocks(block, len(codes), step), strict=True)
-    return np.concatenate(points), np.concatenate(cells)
-
-
-def move(centres: np.ndarray, points: Points, cells: np.ndarray, inertia: float) -> np.ndarray:
-    """Each centre as the mean of its points and `inertia` copies of itself; of unit length under cosine."""
-    inside = Groups.of(cells, np.arange(len(points)), len(centres))
-    moved = centres * np.float32(inertia)
+def visit(shortlist: Shortlist, base: Codes, members: Groups, visitors: Groups) -> None:
+    """Rate each cell's members for its visitors."""
+    lock = None if visitors is members else threading.Lock()
 
     def block(a: int, b: int) -> None:
-        starts = inside.starts[a : b + 1]
-        _add(points[inside.members[starts[0] : starts[-1]]], starts - starts[0], moved[a:b])
+        for cell in range(a, b):
+            inside, asking = members[cell], visitors[cell]
+            if len(inside) and len(asking):
+                shortlist.offer(asking, base[inside], inside, lock)
 
-    map_blocks(block, len(centres), max(len(centres) * 1024 // max(len(points), 1), 1))
-    if points.space.metric == "cosine":
-        return moved / np.maximum(np.sqrt(np.einsum("ij,ij->i", moved, moved)), 1e-20)[:, None]
-    return moved / (np.diff(inside.starts) + inertia).astype(np.float32)[:, None]
-
-
-@kernel
-def _add(points: np.ndarray, starts: np.ndarray, sums: np.ndarray) -> None:
-    for cell in range(len(sums)):
-        for i in range(starts[cell], starts[cell + 1]):
-            for t in range(points.shape[1]):
-                sums[cell, t] += points[i, t]
+    map_blocks(block, len(members), 16, "Finding neighbours")
 
 
-@kernel
-def _probe(
-    dots: np.ndarray,
-    scales: np.ndarray,
-    squares: np.ndarray,
-    cell_scales: np.ndarray,
-    cell_squares: np.ndarray,
-    reach: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    n, width = dots.shape
-    counts, cells, used = np.zeros(n, np.int64), np.empty(n * width, np.int32), 0
-    far = np.full((width + 63) // 64 * 64, np.int32(0x7FFFFFFF))
-    for i in range(n):
-        limit = least = distance_bits(dots[i], scales[i], squares[i], cell_scales, cell_squares, far)
-        if reach:
-            second = np.int32(0x7F000000)
-            for t in range(width):
-                second = min(second, far[t] if far[t] > least else np.int32(0x7F000000))
-            limit = np.float32(np.int32(second).view(np.float32) * reach).view(np.int32)
-        for start in range(0, len(far), 64):
-            hit = False
-            for t in range(64):
-                hit |= far[np.uint64(start + t)] <= limit
-            if hit:
-                for t in range(start, start + 64):
-                    if far[t] <= limit and (reach or not counts[i]):
-                        cells[used] = t
-                        used += 1
-                        counts[i] += 1
-    return counts, cells[:used].copy()
+@dataclass(frozen=True, eq=False)
+class Centres:
+    """The cells' centres. Where they are many, the first few are anchors, each with a list of those near it.
+
+    A point that opens the lists of its nearest anchors rates about 27 √c of c centres. It finds a centre
+    that is close to it almost surely, and one that is merely the best of many far ones seldom.
+    """
+
+    codes: Codes  # their squares include the cells' spreads, so a distance is the mean one to the members
+    lists: Groups | None
+
+    @classmethod
+    def of(cls, means: np.ndarray, spreads: np.ndarray, dtype: type) -> "Centres":
+        codes = Codes.of(means, dtype)
+        codes.square[:] += spreads
+        if len(codes) <= DIRECT:
+            return cls(codes, None)
+        return cls(codes, _by_anchor(codes, codes[: int(7 * len(codes) ** 0.5)], FILED))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def rate(self, points: Codes, count: int, within: np.ndarray | None = None) -> Shortlist:
+        """The `count` nearest centres of each point, up to a squared distance."""
+        return _rate_all(points, self.codes, count, within)
+
+    def look_up(self, points: Codes, count: int) -> np.ndarray:
+        """The keys of `rate`, nearest first, as far as the anchors' lists give them."""
+        keys, lists = np.empty((len(points), count), np.int64), self.lists
+
+        def block(a: int, b: int) -> None:
+            if lists is None:
+                found = self.rate(points[a:b], count)
+            else:  # on one thread, so that a centre met twice always keeps the same rounding
+                found = Shortlist(points[a:b], count, repeats=True)
+                visit(found, self.codes, lists, _by_anchor(points[a:b], self.codes[: len(lists)], OPENED))
+            keys[a:b] = np.sort(found.keys)
+
+        most = 1 << 11 if lists is None else 640 * len(lists) // OPENED  # a few hundred visitors a list
+        map_blocks(block, len(points), len(points) // (len(points) // most // 2 * 2 + 2) + 1)
+        return keys
+
+
+def sizes(looked: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` centres, the points that a look-up found nearest to it."""
+    return np.bincount(unpack(looked[:, 0])[0], minlength=count)
+
+
+def _rate_all(points: Codes, base: Codes, count: int, within: np.ndarray | None = None) -> Shortlist:
+    shortlist = Shortlist(points, count, within=within)
+    offer_all(shortlist, base, np.arange(len(base), dtype=np.int32))
+    return shortlist
+
+
+def _by_anchor(points: Codes, anchors: Codes, count: int) -> Groups:
+    nearest = _rate_all(points, anchors, count).candidates().ravel()
+    return Groups.of(nearest, np.arange(len(points), dtype=np.int32).repeat(count), len(anchors))

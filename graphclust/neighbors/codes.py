@@ -38,7 +38,8 @@ class Codes:
         return len(self.rows)
 
     def __getitem__(self, which: np.ndarray | slice) -> "Codes":
-        return Codes(self.rows[which], self.scale[which], self.square[which])
+        rows = self.rows[which] if isinstance(which, slice) else self.rows.take(which, 0)  # take is faster
+        return Codes(rows, self.scale[which], self.square[which])
 
     @property
     def dtype(self) -> type:

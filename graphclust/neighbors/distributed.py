@@ -18,12 +18,12 @@ from ..errors import GraphclustError, InputError
 from ..parallel import serial, threads
 from ..points import Points
 from ..space import Space
-from . import cells, partitioned
-from .cells import Groups
+from . import partitioned
+from .cells import Centres, Groups, sizes, visit
 from .codes import Codes
 from .exact import offer_all
-from .partitioned import Plan
-from .shortlist import Found, Shortlist, best_of, rescore, spare
+from .probing import FEW, Plan
+from .shortlist import Found, Shortlist, best_of, rescore, spare, unpack
 
 Shard = tuple[int, int, Callable[[], np.ndarray]]  # a range of rows, and how a worker reads it
 PART = 100_000  # points in a shard of an array in memory, and in a group of cells
@@ -116,25 +116,27 @@ class _Workers:
         keys = np.hstack(self.client.gather(self._on_parts(_shortlist, queries, size, own)))
         return np.sort(keys, axis=1)[:, :size]
 
-    def assign(self, centres: Codes, start: int, stop: int) -> np.ndarray:
-        homes = np.empty(stop - start, np.int32)
+    def assign(self, centres: Centres, start: int, stop: int) -> np.ndarray:
+        keys = np.empty(stop - start, np.int64)
         for ids, found in self.client.gather(self._on_parts(_assign, centres, start, stop)):
-            homes[ids - start] = found
-        return homes
+            keys[ids - start] = found
+        return keys
+
+    def look_up(self, centres: Centres) -> np.ndarray:
+        self.looked = self._on_parts(_look_up, centres)
+        counts = [self._submit(partial(sizes, count=len(centres)), keys) for keys in self.looked]
+        return np.sum(self.client.gather(counts), 0)
 
     def scan(self, plan: Plan, k: int) -> Found:
         n, space = len(self.points), self.points.space
-        filled = np.cumsum(np.bincount(plan.homes, minlength=len(plan.centres)))
+        filled = np.cumsum(plan.sizes)
         bounds = np.unique([0, *np.searchsorted(filled, np.arange(self.size, n, self.size)), len(filled)])
-        centres = self._submit(partial(tuple, [plan.centres, plan.reach, bounds]))
-        routes = [
-            self._submit(partial(_route, plan.homes[ids]), part, centres)
-            for part, ids in zip(self.parts, self.ids, strict=True)
-        ]
+        shared = self._submit(partial(tuple, [plan, bounds]))
+        routes = [self._submit(_route, *pair, shared) for pair in zip(self.parts, self.looked, strict=True)]
         scans = []
         for group, count in enumerate(np.diff(bounds).tolist()):
             parcels = [self._submit(_pack, *pair, group) for pair in zip(self.parts, routes, strict=True)]
-            job = partial(_scan, space, plan.centres.dtype, count, np.isinf(plan.reach), k)
+            job = partial(_scan, space, plan.centres.codes.dtype, count, np.isinf(plan.reach), k)
             scans.append(self._submit(job, *parcels))
         merges = [
             self._submit(partial(_merge, ids, space, k), *(self._submit(getitem, s, part) for s in scans))
@@ -171,19 +173,21 @@ def _shortlist(part: _Part, queries: Codes, size: int, own: np.ndarray) -> np.nd
     return shortlist.keys
 
 
-def _assign(part: _Part, centres: Codes, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+def _assign(part: _Part, centres: Centres, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
     chosen = slice(*np.searchsorted(part.ids, [start, stop]))
-    return part.ids[chosen], cells.assign(part.codes[chosen], centres)
+    return part.ids[chosen], centres.look_up(part.codes[chosen], 1)[:, 0]
 
 
-def _route(homes: np.ndarray, part: _Part, plan: tuple[Codes, float, np.ndarray]) -> tuple[np.ndarray, ...]:
-    centres, reach, bounds = plan
-    if np.isinf(reach):  # everyone visits every group
-        who, where = (a.ravel() for a in np.meshgrid(np.arange(len(homes)), bounds[:-1]))
-    else:
-        who, where = cells.probe(part.codes, centres, reach)
-    away = where != homes[who]
-    return homes, who[away], where[away], bounds
+def _look_up(part: _Part, centres: Centres) -> np.ndarray:
+    return centres.look_up(part.codes, FEW)
+
+
+def _route(part: _Part, looked: np.ndarray, shared: tuple[Plan, np.ndarray]) -> tuple[np.ndarray, ...]:
+    plan, bounds = shared
+    if np.isfinite(plan.reach):
+        return *plan.probe(part.codes, looked), bounds
+    who, where = np.meshgrid(np.arange(len(looked)), bounds[:-1])  # everyone visits every group
+    return unpack(looked[:, 0])[0], who.ravel(), where.ravel(), bounds
 
 
 def _pack(part: _Part, route: tuple[np.ndarray, ...], group: int) -> _Parcel:
@@ -220,7 +224,7 @@ def _scan(space: Space, dtype: type, n_cells: int, all_pairs: bool, k: int, *par
         else:
             who = np.concatenate([np.flatnonzero(mask), parcel.who])
             where = np.concatenate([parcel.homes[mask], parcel.where])
-            partitioned.visit(shortlist, codes, members, Groups.of(where, who, n_cells))
+            visit(shortlist, codes, members, Groups.of(where, who, n_cells))
         found, weights, values = rescore(asking, base, shortlist.candidates(), k)
         answers.append((parcel.ids, np.append(ids, np.int32(-1))[found], weights, values))
     return answers

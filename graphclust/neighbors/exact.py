@@ -8,6 +8,7 @@ from ..points import Points
 from .codes import Codes, float_type
 from .shortlist import Found, Shortlist, rescore, spare
 
+TILE = 1 << 11  # base points in one product; with fewer, threads queue for the interpreter
 CHUNK = 1 << 16  # base points held as codes at a time
 
 
@@ -16,7 +17,6 @@ def nearest(queries: Points, base: Points, k: int, own: np.ndarray | None = None
 
     `own` (queries,) is a base index for each query to skip: its own, or -1.
     """
-    own = np.full(len(queries), -1) if own is None else own
     shortlist = Shortlist(Codes.of(queries, float_type(base)), spare(k), own)
     with progress.step("Finding neighbours" if len(base) > CHUNK else None, len(base)) as advance:
         for start in range(0, len(base), CHUNK):
@@ -31,7 +31,7 @@ def offer_all(shortlist: Shortlist, base: Codes, ids: np.ndarray, title: str | N
 
     def block(a: int, b: int) -> None:
         asking = np.arange(a, b, dtype=np.int32)
-        for start in range(0, len(base), 512):
-            shortlist.offer(asking, base[start : start + 512], ids[start : start + 512])
+        for start in range(0, len(base), TILE):
+            shortlist.offer(asking, base[start : start + TILE], ids[start : start + TILE])
 
     map_blocks(block, len(shortlist.queries), 256, title)

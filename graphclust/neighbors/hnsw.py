@@ -6,9 +6,10 @@ from .. import progress
 from ..parallel import threads
 from ..points import Points
 from .exact import nearest
-from .partitioned import RECALL, SAMPLE
+from .partitioned import SAMPLE
 from .shortlist import Found, rescore
 
+RECALL = 0.975  # on the sample; three standard errors above the promised 0.95
 BLOCK = 1 << 12
 
 

@@ -4,38 +4,23 @@ Exact answers for a sample set how far points probe, so recall holds on any data
 help, as on data without clusters, every pair is rated. The points come in random order.
 """
 
-import threading
-from dataclasses import dataclass
-from itertools import pairwise
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
 from .. import progress
-from ..parallel import map_blocks
 from ..points import Points
-from . import cells
-from .cells import Groups
+from . import kmeans, probing
+from .cells import Centres, Groups, sizes, visit
 from .codes import Codes, fast_type, float_type
 from .exact import nearest, offer_all
+from .probing import Plan
 from .shortlist import Found, Shortlist, rescore, spare
 
-RECALL = 0.975  # on the sample; three standard errors above the promised 0.95
-SAMPLE = 768
-CELL_SIZE = 96
-CHEAP_PAIRS = 1500  # per point: this many cost less than the other steps, so probe that far anyway
-BATCHES = (0.04, 0.04, 0.06, 0.08, 0.1, 0.14)  # shares of the points in each round of mini-batch k-means
-WAVE = 1 << 25  # (point, cell) pairs held at a time
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """Where each point lives and how far it probes."""
-
-    centres: Codes
-    homes: np.ndarray  # (n,) each point's cell
-    reach: float  # see `cells.probe`; infinite where every pair is rated
-    probes: float  # cells per point, on average
+SAMPLE = 768  # points; more for millions, where a narrower margin of error saves many probes
+CELL_SIZE = 64
+WAVE, HELD = 1 << 25, 40  # (point, cell) pairs held at a time: in all, or for each point if that is more
 
 
 class Backend(Protocol):
@@ -46,8 +31,11 @@ class Backend(Protocol):
     def shortlist(self, queries: Codes, size: int, own: np.ndarray) -> np.ndarray:
         """Each query's best keys among all points, as `Shortlist` holds them."""
 
-    def assign(self, centres: Codes, start: int, stop: int) -> np.ndarray:
-        """The nearest cell of the points in a range."""
+    def assign(self, centres: Centres, start: int, stop: int) -> np.ndarray:
+        """The key of the nearest centre for each point in a range."""
+
+    def look_up(self, centres: Centres) -> np.ndarray:
+        """Keep every point's nearest cells for `scan`, and return the cells' sizes."""
 
     def scan(self, plan: Plan, k: int) -> Found: ...
 
@@ -66,40 +54,36 @@ class Local:
         offer_all(shortlist, self.codes, np.arange(len(self.codes), dtype=np.int32))
         return shortlist.keys
 
-    def assign(self, centres: Codes, start: int, stop: int) -> np.ndarray:
-        return cells.assign(self.codes[start:stop], centres)
+    def assign(self, centres: Centres, start: int, stop: int) -> np.ndarray:
+        return centres.look_up(self.codes[start:stop], 1)[:, 0]
+
+    def look_up(self, centres: Centres) -> np.ndarray:
+        self.looked = centres.look_up(self.codes, probing.FEW)
+        return sizes(self.looked, len(centres))
 
     def scan(self, plan: Plan, k: int) -> Found:
-        n, codes = len(self.codes), self.codes
-        everyone = np.arange(n, dtype=np.int32)
-        members = Groups.of(plan.homes, everyone, len(plan.centres))
-        shortlist = Shortlist(codes, spare(k), everyone)
+        order = everyone = np.arange(len(self.codes), dtype=np.int32)
+        shortlist = Shortlist(self.codes, spare(k), everyone)
         if np.isinf(plan.reach):
-            offer_all(shortlist, codes, everyone, "Finding neighbours")
+            offer_all(shortlist, self.codes, everyone, "Finding neighbours")
         else:
-            visit(shortlist, codes, members, members)
-            wave = int(WAVE / plan.probes)
-            for start in range(0, n, wave):
-                with progress.step("Choosing cells"):
-                    who, where = cells.probe(codes[start : start + wave], plan.centres, plan.reach)
-                away = where != plan.homes[who + start]
-                visit(shortlist, codes, members, Groups.of(where[away], who[away] + start, len(members)))
+            order = self._visit_cells(shortlist, plan)
         candidates = shortlist.candidates()
-        del shortlist, codes, self.codes
-        return rescore(self.points, self.points, candidates, k, members.members)
+        del shortlist, self.codes, self.looked
+        return rescore(self.points, self.points, candidates, k, order)
 
-
-def visit(shortlist: Shortlist, base: Codes, members: Groups, visitors: Groups) -> None:
-    """Rate each cell's members for its visitors. Own cells go first, which rejects most later pairs."""
-    lock = None if visitors is members else threading.Lock()
-
-    def block(a: int, b: int) -> None:
-        for cell in range(a, b):
-            inside, asking = members[cell], visitors[cell]
-            if len(inside) and len(asking):
-                shortlist.offer(asking, base[inside], inside, lock)
-
-    map_blocks(block, len(members), 16, "Finding neighbours")
+    def _visit_cells(self, shortlist: Shortlist, plan: Plan) -> np.ndarray:
+        """Homes go first, which rejects most later pairs. Returns the points in the order of their homes."""
+        codes, wave = self.codes, int(max(WAVE, HELD * len(self.codes)) / plan.probes)
+        probe = lru_cache(1)(lambda at: plan.probe(codes[at : at + wave], self.looked[at : at + wave]))
+        starts = range(0, len(codes), wave)
+        homes = np.concatenate([probe(start)[0] for start in starts])
+        members = Groups.of(homes, np.arange(len(codes), dtype=np.int32), len(plan.centres))
+        visit(shortlist, codes, members, members)
+        for start in reversed(starts):
+            _, who, where = probe(start)
+            visit(shortlist, codes, members, Groups.of(where, who + start, len(members)))
+        return members.members
 
 
 def search(points: Points, k: int, seed: int, backend: Backend | None = None) -> Found:
@@ -117,29 +101,12 @@ def search(points: Points, k: int, seed: int, backend: Backend | None = None) ->
 
 def _plan(points: Points, k: int, rng: np.random.Generator, backend: Backend) -> Plan:
     n = len(points)
-    sample = rng.choice(n, min(n, SAMPLE), replace=False)
+    sample = rng.choice(n, min(n, int(np.clip(n // 1500, SAMPLE, 3 * SAMPLE))), replace=False)
     dtype, truth = _sample_answers(points, sample, k, backend)
-
-    centres = points[rng.choice(n, max(n // max(CELL_SIZE, k), 1), replace=False)]
-    edges = (np.cumsum((0, *BATCHES)) * n).astype(int).tolist()
-    for start, stop in [*pairwise(edges), (0, n)]:
-        homes = backend.assign(Codes.of(centres, dtype), start, stop)
-        centres = cells.move(centres, points.subset(slice(start, stop)), homes, inertia=1)
-    coded = Codes.of(centres, dtype)
-    if len(centres) < 8:
-        return Plan(coded, homes, np.inf, len(centres))
-
-    far = cells.distances(Codes.of(points.subset(sample), dtype), coded)
-    far /= np.partition(far, 1, axis=1)[:, 1:2]
-    far[np.arange(len(sample)), homes[sample]] = 0
-    sizes = np.bincount(homes, minlength=len(centres))
-    needed = np.quantile(np.take_along_axis(far, homes[truth], 1), RECALL, method="higher")
-    few = far[:128].ravel()
-    place = min(int(len(few) * max(CHEAP_PAIRS, 8 * k) / n), len(few) - 1)
-    reach = 1.0001 * float(max(needed, np.partition(few, place)[place], 1))
-    probed = far <= reach
-    pairs = probed.mean(0) @ sizes
-    return Plan(coded, homes, reach if pairs < 0.4 * n else np.inf, probed.sum(1).mean())
+    centres = kmeans.fit(points, max(CELL_SIZE, k), dtype, backend.assign)
+    others, places = np.unique(truth, return_inverse=True)
+    asking, found = (Codes.of(points.subset(rows), dtype) for rows in (sample, others))
+    return probing.fit(centres, backend.look_up(centres), asking, found, places.reshape(truth.shape))
 
 
 def _sample_answers(points: Points, sample: np.ndarray, k: int, backend: Backend) -> tuple[type, np.ndarray]:

@@ -11,7 +11,7 @@ from ..points import Points
 from ..space import Space, frozen
 from .codes import Codes, products
 
-_EMPTY = 0x7F800000_FFFFFFFF  # infinitely far, and candidate -1
+LANES = 64
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # (n, k) indices, weights and values; -1 pads the indices
 
 
@@ -20,20 +20,38 @@ def spare(k: int) -> int:
     return k + 2 + k // 8
 
 
+def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A shortlist's keys as candidates, -1 for none, and squared distances."""
+    return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
+
+
 class Shortlist:
     """A max-heap per query of int64 keys: a squared distance's bits, then the candidate.
 
     Keys are totally ordered, so the outcome does not depend on the order of the offers.
     """
 
-    def __init__(self, queries: Codes, size: int, own: np.ndarray) -> None:
-        """`own` (queries,) is a candidate that each query skips: itself, or -1."""
-        self.queries, self.own = queries, np.array(own, np.int32)
-        self.keys = np.full((len(queries), size), _EMPTY, np.int64)
+    def __init__(
+        self,
+        queries: Codes,
+        size: int,
+        own: np.ndarray | None = None,
+        within: np.ndarray | None = None,
+        repeats: bool = False,
+    ) -> None:
+        """Per query, `own` is a candidate to skip (itself, or -1), and `within` a limit on squared distance.
+
+        With `repeats`, a candidate may be offered more than once.
+        """
+        self.queries, self.repeats = queries, repeats
+        self.own = np.full(len(queries), -1, np.int32) if own is None else np.array(own, np.int32)
+        far = np.array([np.inf] if within is None else within, np.float32)
+        self.keys = np.empty((len(queries), size), np.int64)
+        self.keys[:] = far.view(np.int32).astype(np.int64)[:, None] << 32 | 0xFFFFFFFF
 
     def offer(self, asking: np.ndarray, base: Codes, ids: np.ndarray, lock: Any = None) -> None:
         """Rate `base`, known as `ids`, for the queries `asking`. Threads that share queries share a lock."""
-        queries, step = self.queries, max((1 << 17) // max(len(base), 1), 32)
+        queries, step = self.queries, max((1 << 19) // max(len(base), 1), 256)
         for start in range(0, len(asking), step):
             some = asking[start : start + step]
             dots = products(queries.rows.take(some, 0), base.rows)
@@ -42,8 +60,8 @@ class Shortlist:
 
     def rate(self, asking: np.ndarray, dots: np.ndarray, base: Codes, ids: np.ndarray) -> None:
         """`offer`, for a caller that has the products (asking, base) already."""
-        queries = self.queries
-        _offer(self.keys, self.own, asking, queries.scale, queries.square, dots, base.scale, base.square, ids)
+        queries = self.keys, self.own, asking, self.queries.scale, self.queries.square
+        _offer(*queries, dots, base.scale, base.square, ids, self.repeats)
 
     def candidates(self) -> np.ndarray:
         """(queries, size) int32, in heap order; -1 for none."""
@@ -61,25 +79,40 @@ def _offer(
     base_scales: np.ndarray,
     base_squares: np.ndarray,
     ids: np.ndarray,
+    repeats: bool,
 ) -> None:
     size, width = keys.shape[1], dots.shape[1]
-    far = np.full((width + 15) // 16 * 16, np.int32(0x7FFFFFFF))
-    for r in range(len(asking)):
-        query = asking[r]
-        heap = keys[query]
-        least = distance_bits(dots[r], scales[query], squares[query], base_scales, base_squares, far)
-        limit = np.int32(heap[0] >> 32)
+    far, lanes = np.empty(width, np.int32), np.empty(LANES, np.int32)
+    flags = np.zeros((width + 63) // 64 * 64, np.uint8)
+    words = flags.view(np.uint64)
+    tops, facts = np.empty(len(asking), np.int64), np.empty((len(asking), 2), scales.dtype)
+    for r, query in enumerate(asking):  # in a loop of their own, these cache misses overlap
+        tops[r], facts[r, 0], facts[r, 1] = keys[query, 0], scales[query], squares[query]
+    for r, query in enumerate(asking):
+        least = distance_bits(dots[r], facts[r, 0], facts[r, 1], base_scales, base_squares, far)
+        limit = np.int32(tops[r] >> 32)
         if least > limit:
             continue
-        for start in range(0, len(far), 16):
-            hits = np.int32(0)
-            for t in range(16):
-                hits |= np.int32(far[np.uint64(start + t)] <= limit) << np.int32(t)
+        heap = keys[query]
+        if np.int32(heap[0]) < 0 and size < LANES <= width:
+            limit = min(limit, _enough(far, size + 1, lanes))
+        for t in range(width):
+            flags[t] = far[t] <= limit
+        for start in range(0, width, 64):
+            hits = np.uint64(0)
+            for t in range(8):  # the product gathers eight flags into its top byte
+                byte = words[np.uint64(start // 8 + t)] * np.uint64(0x0102040810204080) >> np.uint64(56)
+                hits |= byte << np.uint64(8 * t)
             while hits:
-                t = start + trailing_zeros(hits)  # type: ignore[call-arg]
-                hits &= hits - 1
+                t = start + np.int64(trailing_zeros(hits))  # type: ignore[call-arg, assignment]
+                hits &= hits - np.uint64(1)
                 key = np.int64(far[t]) << 32 | ids[t]
                 if key >= heap[0] or ids[t] == own[query]:
+                    continue
+                known = False
+                for place in range(size if repeats else 0):
+                    known |= np.int32(heap[place]) == ids[t]
+                if known:
                     continue
                 place = 0
                 while 2 * place + 1 < size:
@@ -90,7 +123,23 @@ def _offer(
                     heap[place] = heap[child]
                     place = child
                 heap[place] = key
-            limit = np.int32(heap[0] >> 32)
+
+
+@kernel
+def _enough(far: np.ndarray, count: int, lanes: np.ndarray) -> np.int32:
+    """A limit that at least `count` of `far` keep to, and few more. It spares an empty heap most work."""
+    for t in range(LANES):
+        lanes[t] = far[t]
+    for start in range(LANES, len(far) - LANES + 1, LANES):
+        for t in range(LANES):
+            lanes[t] = min(lanes[t], far[np.uint64(start + t)])
+    limit = np.int32(0x7FFFFFFF)
+    for lane in lanes:
+        below = np.int32(0)
+        for t in range(LANES):
+            below += np.int32(lanes[t] <= lane)
+        limit = min(limit, lane if below >= count else limit)
+    return limit
 
 
 @kernel

@@ -1,11 +1,10 @@
 """DA-Net (Guo et al., CVPR 2020) as a clusterer. The network itself is `graphclust.danet`."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from graphclust import Graph, InputError, Partition
+from graphclust import Graph, InputError, Partition, file_digest
 from graphclust.danet import DANet, Model, Settings
 
 
@@ -41,12 +40,12 @@ class DANetClusterer:
             model = self._net().calibrate(graph)
             state = {"untrained": model.to_json()}
         else:
-            model, state = Model.load(self.model), {"sha256": _sha256(self.model)}  # type: ignore[dict-item]
+            model, state = Model.load(self.model), {"sha256": file_digest(self.model)}  # type: ignore[dict-item]
         return {"threshold": model.threshold if self.threshold is None else self.threshold, **state}
 
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
         model = Model.from_json(state["untrained"]) if self.model is None else Model.load(self.model)
-        if self.model is not None and _sha256(self.model) != state["sha256"]:
+        if self.model is not None and file_digest(self.model) != state["sha256"]:
             raise InputError(
                 f"the model {self.model} has changed since this clustering was made; "
                 "restore the file, or cluster all the items again to use the new one"
@@ -55,8 +54,3 @@ class DANetClusterer:
 
     def _net(self) -> DANet:
         return DANet(engine=self.engine, device=self.device, seed=self.seed)
-
-
-def _sha256(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from graphclust import Graph, InputError, Partition, devices, knn_graph
+from graphclust import Graph, InputError, Partition, devices, file_digest, knn_graph
 
 from ..infomap import Infomap
 from . import arcs, bursts, members, merging, network, ungrouped
@@ -42,14 +42,14 @@ class Auto:
     def calibrate(self, graph: Graph) -> dict[str, Any]:
         if _is_network(graph):
             return {"flow": self._by_flow().calibrate(_as_network(graph))}
-        digest = self.weights and network.digest(Path(self.weights))
+        digest = self.weights and file_digest(self.weights)
         return {"data": {"weights": digest, **scales(graph), **ungrouped.rule(graph)}}
 
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
         if "flow" in state:
             return self._by_flow().cluster(_as_network(graph), state["flow"])
         data = state["data"]
-        if self.weights and network.digest(Path(self.weights)) != data["weights"]:
+        if self.weights and file_digest(self.weights) != data["weights"]:
             raise InputError(f"{self.weights} has changed since this run began; cluster the database again")
         if graph.n_nodes < ungrouped.fewest(graph) or not graph.n_edges:
             return Partition(ungrouped.by_rule(graph, data, self.granularity))

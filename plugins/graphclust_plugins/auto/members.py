@@ -95,7 +95,7 @@ def settle(options: Options, network: Network, bar: float) -> tuple[np.ndarray, 
         labels[a:b] = np.where(alone, len(sizes) + np.arange(a, b), np.where(moves, clusters[1], clusters[0]))
         confidence[a:b] = sigmoid(np.where(alone, 1 - np.maximum(stay, go), np.where(moves, go, stay)))
 
-    map_blocks(block, n, 1 << 11)
+    map_blocks(block, n, 1 << 12)
     return compact(labels), confidence
 
 

@@ -10,14 +10,15 @@ from graphclust.kernels import components
 from graphclust.parallel import kernel, map_blocks
 
 from .arcs import Beliefs
-from .clusters import Links, Shapes, compact
-from .lists import Lists
+from .clusters import COUNT, MASS, Links, Shapes, compact
+from .lists import K, Lists
 from .network import Network, sigmoid
 from .pairs import Pairs
 from .usual import Usual
 
 BAR = -0.2  # the logit above which clusters merge: F gains once a little under half the new pairs are right
 HOPELESS = 2.0  # a pair this far below the bar is not judged again until one of the two grows
+SURE = 1.6  # how far above the bar the mean chance of the arcs out of a crowd's piece lies, as a logit
 LEADS = (3.0, 2.5, 2.0, 1.5, 1.0, 0.6, 0.3, *[0.0] * 30)  # how far above the bar each round's lies
 
 
@@ -50,7 +51,8 @@ def summary(nodes: np.ndarray, beliefs: Beliefs) -> np.ndarray:
 def judged_by(network: Network) -> Judge:
     def judge(stage: Stage, usual: Usual | None) -> np.ndarray:
         pairs = stage.pairs
-        return np.concatenate(map_blocks(lambda a, b: network(pairs.rows(a, b, usual)), len(pairs), 1 << 11))
+        size = min(max(len(pairs) // 16, 1 << 11), 1 << 13)
+        return np.concatenate(map_blocks(lambda a, b: network(pairs.rows(a, b, usual)), len(pairs), size))
 
     return judge
 
@@ -81,7 +83,13 @@ def merge(stage: Stage, judge: Judge, usual: Usual | None, bar: float, leads: Se
 
 
 def two_passes(
-    lists: Lists, nodes: np.ndarray, beliefs: Beliefs, first: Judge, second: Judge | None, bar: float
+    lists: Lists,
+    nodes: np.ndarray,
+    beliefs: Beliefs,
+    first: Judge,
+    second: Judge | None,
+    bar: float,
+    crowds: bool = True,
 ) -> Stage:
     """The first pass learns what is usual here; the second starts again from its surest merges."""
     labels = seeds(lists, beliefs.chance, bar)
@@ -91,9 +99,26 @@ def two_passes(
     draft = merge(stage, first, None, bar if second is None else BAR, LEADS[2:])
     if second is None:
         return draft
-    return merge(
-        stage, second, Usual.of(draft.shapes.sizes, draft.pairs.width, draft.pairs.counts), bar, LEADS[2:]
-    )
+    usual = Usual.of(draft.shapes.sizes, draft.pairs.width, draft.pairs.counts)
+    stage = merge(stage, second, usual, bar, LEADS[2:])
+    while crowds and (joined := _crowds(stage, bar)) is not None:
+        stage = merge(joined, second, usual, bar, LEADS[2:])
+    return stage
+
+
+def _crowds(stage: Stage, bar: float) -> Stage | None:
+    """Join the pieces of a crowd, if there are any: clusters whose arcs mostly leave them, yet are sure.
+
+    In a group of many more than K, no two pieces share enough arcs for a judge that sees one pair.
+    """
+    sure, links, sizes = sigmoid(np.array(bar + SURE, np.float32)), stage.pairs.links, stage.shapes.sizes
+    outside, best, partner = links.outside, links.to_partner[:, 0], links.partners[:, 0]
+    piece = (outside[:, MASS] > sure * outside[:, COUNT]) & (outside[:, COUNT] > K / 2 * sizes)
+    joins = np.flatnonzero(piece & piece[partner] & (best[:, MASS] > sure * best[:, COUNT]))
+    if not len(joins):
+        return None
+    into = compact(components(len(sizes), joins, partner[joins]))
+    return replace(stage, labels=into[stage.labels], shapes=stage.shapes.merged(into), heat=None)
 
 
 @kernel

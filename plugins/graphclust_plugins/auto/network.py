@@ -1,6 +1,5 @@
 """The small networks that `auto` scores with, and their file."""
 
-import hashlib
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ SHIPPED = Path(__file__).with_name("weights.safetensors")
 class Network:
     """A perceptron from rows of features to one logit each."""
 
-    batch = 1 << 10  # rows to score at a time: as many as stay in the cache
+    batch = 1 << 12  # rows to score at a time: more leave the cache, and fewer queue for the interpreter
 
     def __init__(self, layers: tuple[np.ndarray, ...]) -> None:
         self.layers = layers  # each (inputs + 1, outputs), with the bias as its last row
@@ -43,10 +42,6 @@ def _activate(rows: np.ndarray, bias: np.ndarray) -> None:
 
 # "first" and "second" score arcs, "draft" and "merge" pairs, and "member" an item in a cluster.
 Model = dict[str, Network]
-
-
-def digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def load(path: Path = SHIPPED) -> Model:

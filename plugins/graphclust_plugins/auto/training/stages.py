@@ -43,7 +43,7 @@ class Lesson:
 
     def merged(self, first: merging.Judge, second: merging.Judge | None, bar: float) -> merging.Stage:
         assert self.beliefs is not None
-        return merging.two_passes(self.lists, self.nodes, self.beliefs, first, second, bar)
+        return merging.two_passes(self.lists, self.nodes, self.beliefs, first, second, bar, crowds=False)
 
     def table(self, labels: np.ndarray) -> sp.csr_array:
         """Members of each cluster in each class."""
