@@ -183,6 +183,16 @@ def test_matrices_give_the_same_lists_as_their_vectors(people, form, kind):
     assert not graph.directed
 
 
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_distances_that_float32_cannot_square_are_refused(people, scale):
+    x = people([10] * 5)[0]
+    with pytest.raises(graphclust.InputError, match="rescale"):
+        graphclust.knn_graph(x * scale, metric="euclidean")
+    np.testing.assert_allclose(
+        graphclust.knn_graph(x * scale).values, graphclust.knn_graph(x).values, atol=1e-5
+    )
+
+
 def test_points_in_few_dimensions_are_euclidean_unless_on_a_sphere():
     x = np.random.default_rng(0).normal(size=(50, 3))
     assert graphclust.knn_graph(x).metric == "euclidean"

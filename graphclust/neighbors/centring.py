@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..errors import InputError
 from ..space import Space
 
 SAMPLE = 1 << 12
@@ -20,7 +21,15 @@ def fit_space(vectors: np.ndarray, rows: np.ndarray, metric: str | None, center:
     """The space for `vectors[rows]`, with rows in canonical order."""
     if (metric or choose_metric(vectors)) == "euclidean":
         sample = vectors[rows[:SAMPLE]]
-        return Space("euclidean", np.median(sample, axis=0) if len(rows) else None)
+        if not len(sample):
+            return Space("euclidean")
+        centre = np.median(sample, axis=0)
+        if (extent := np.abs(sample - centre.astype(np.float64)).max()) and not 1e-15 < extent < 1e15:
+            raise InputError(
+                f"these vectors differ by up to {extent:.0e}, and float32 cannot hold their squared "
+                "distances; rescale them to differ by between 1e-15 and 1e15"
+            )
+        return Space("euclidean", centre)
     if not center or len(rows) < FEWEST:
         return Space("cosine")
     return Space("cosine", _balanced_mean(Space("cosine").project(vectors, rows[:SAMPLE])))

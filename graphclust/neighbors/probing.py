@@ -14,7 +14,7 @@ from .cells import Centres
 from .codes import Codes, products
 from .shortlist import unpack
 
-PROMISED = 0.95  # recall; the sample must show three standard errors more
+PROMISED = 0.95  # recall; the sample must show more, by three standard errors and by 15 points' worth
 FEW = 8  # cells to look up for each point
 CHEAP_PAIRS = 650  # per point: this many cost less than the other steps, so probe that far anyway
 STRAYS = 0.1  # the share of the points, those farthest from any centre, that rate every centre
@@ -86,7 +86,7 @@ def fit(centres: Centres, sizes: np.ndarray, sample: Codes, others: Codes, truth
     ratios[:, 0] = 0
     needed = np.take_along_axis(ratios, np.minimum(ranks, ratios.shape[1] - 1), 1)
     spread = (needed <= np.quantile(needed, 0.97, method="higher")).mean(1).std()
-    target = min(PROMISED + max(3 * spread / len(sample) ** 0.5, 0.007), 0.98)
+    target = min(PROMISED + max(3 * spread / len(sample) ** 0.5, 15 / len(sample)), 0.98)
     cheap = max(CHEAP_PAIRS, 4 * k) / sizes.mean() / ratios.shape[1]
     cheap = np.quantile(ratios, min(cheap, 1), method="lower")
 
@@ -104,7 +104,7 @@ def fit(centres: Centres, sizes: np.ndarray, sample: Codes, others: Codes, truth
         return best if fewest < 0.4 * sizes.sum() else whole
 
     if centres.lists is None:
-        return reaching(target + 0.008)
+        return reaching(target + 0.005)
     looked, theirs = centres.look_up(sample, FEW), centres.look_up(others, FEW)
     _, far, spans = whole._spans(looked)
     for margin, share in EFFORTS:
