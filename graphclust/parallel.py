@@ -7,9 +7,9 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import numba
@@ -55,8 +55,18 @@ def map_blocks(job: Callable[[int, int], T], n: int, size: int, title: str | Non
 
         if len(blocks) < 2 or threads() == 1:
             return [run(block) for block in blocks]
-        with ThreadPoolExecutor(threads()) as pool:
-            return list(pool.map(run, blocks))
+        pool = _pool(threads(), os.getpid())
+        futures = [pool.submit(run, block) for block in blocks]
+        try:
+            return [future.result() for future in futures]
+        finally:  # after an error or an interrupt, no job may outlive the call
+            wait([future for future in futures if not future.cancel()])
+
+
+@lru_cache(1)
+def _pool(size: int, process: int) -> ThreadPoolExecutor:
+    """Starting threads costs more than a small job. A forked process gets new ones."""
+    return ThreadPoolExecutor(size)
 
 
 @contextmanager

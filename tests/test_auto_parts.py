@@ -69,6 +69,16 @@ def test_the_pieces_of_a_crowd_join_only_where_their_arcs_are_sure(people, withi
     assert len(set(stage.labels)) == len(set(zip(stage.labels, y, strict=True))) == clusters_left
 
 
+def test_links_carried_over_a_merge_are_those_summed_afresh(lists):
+    rng, nodes = np.random.default_rng(0), describe(lists)
+    chance, labels = rng.random(lists.far.shape, np.float32), np.arange(len(lists), dtype=np.int32) // 2
+    into = clusters.compact(np.where(np.arange(labels.max() + 1) == 40, 3, np.arange(labels.max() + 1)))
+    before = clusters.Links.of(lists, chance, nodes, labels)
+    carried = clusters.Links.of(lists, chance, nodes, into[labels], (before, into))
+    for name, table in vars(clusters.Links.of(lists, chance, nodes, into[labels])).items():
+        np.testing.assert_array_equal(getattr(carried, name), table)
+
+
 def test_retraining_repeats_and_gives_usable_weights(people, tmp_path):
     x, y = people([20] * 30)
     np.savez(tmp_path / "set.npz", x=x, y=y)

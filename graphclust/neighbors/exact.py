@@ -1,14 +1,17 @@
 """The exact engine: blocked matrix products with a fused top-k."""
 
+import threading
+
 import numpy as np
 
 from .. import progress
-from ..parallel import map_blocks
+from ..parallel import kernel, map_blocks
 from ..points import Points
-from .codes import Codes, float_type
+from .codes import Codes, float_type, products
 from .shortlist import Found, Shortlist, rescore, spare
 
 TILE = 1 << 11  # base points in one product; with fewer, threads queue for the interpreter
+SIDE = 720  # of a square tile; a power of two would transpose slowly
 CHUNK = 1 << 16  # base points held as codes at a time
 
 
@@ -26,7 +29,45 @@ def nearest(queries: Points, base: Points, k: int, own: np.ndarray | None = None
     return rescore(queries, base, shortlist.candidates(), k)
 
 
-def offer_all(shortlist: Shortlist, base: Codes, ids: np.ndarray, title: str | None = None) -> None:
+def among(points: Points, k: int) -> Found:
+    """Each point's k nearest others."""
+    shortlist = Shortlist(Codes.of(points, float_type(points)), spare(k), np.arange(len(points)))
+    offer_each_other(shortlist)
+    return rescore(points, points, shortlist.candidates(), k)
+
+
+def offer_each_other(shortlist: Shortlist) -> None:
+    """Rate all the queries for each other. One product of two tiles serves both."""
+    codes, ids = shortlist.queries, np.arange(len(shortlist.queries), dtype=np.int32)
+    tiles = [slice(start, start + SIDE) for start in range(0, len(ids), SIDE)]
+    locks = [threading.Lock() for _ in tiles]
+
+    def rate(asking: int, base: int, dots: np.ndarray) -> None:
+        with locks[asking]:
+            shortlist.rate(ids[tiles[asking]], dots, codes[tiles[base]], ids[tiles[base]])
+
+    def row(i: int, _: int) -> None:
+        for j in range(i, len(tiles)):
+            dots = products(codes.rows[tiles[i]], codes.rows[tiles[j]])
+            rate(i, j, dots)
+            if j > i:
+                rate(j, i, _transposed(dots))
+
+    map_blocks(row, len(tiles), 1, "Finding neighbours" if len(ids) > CHUNK // 2 else None)
+
+
+@kernel
+def _transposed(matrix: np.ndarray) -> np.ndarray:
+    height, width = matrix.shape
+    out = np.empty((width, height), matrix.dtype)
+    for start in range(0, height, 16):
+        for t in range(width):
+            for r in range(np.uint64(start), np.uint64(min(start + 16, height))):
+                out[t, r] = matrix[r, t]
+    return out
+
+
+def offer_all(shortlist: Shortlist, base: Codes, ids: np.ndarray) -> None:
     """Rate all of `base` for every query."""
 
     def block(a: int, b: int) -> None:
@@ -34,4 +75,4 @@ def offer_all(shortlist: Shortlist, base: Codes, ids: np.ndarray, title: str | N
         for start in range(0, len(base), TILE):
             shortlist.offer(asking, base[start : start + TILE], ids[start : start + TILE])
 
-    map_blocks(block, len(shortlist.queries), 256, title)
+    map_blocks(block, len(shortlist.queries), 256)

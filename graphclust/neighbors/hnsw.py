@@ -5,7 +5,7 @@ import numpy as np
 from .. import progress
 from ..parallel import threads
 from ..points import Points
-from .exact import nearest
+from .exact import among, nearest
 from .partitioned import SAMPLE
 from .shortlist import Found, rescore
 
@@ -42,4 +42,4 @@ def search(points: Points, k: int, seed: int) -> Found:
             depth *= 2
     except RuntimeError:  # among many near-copies, hnswlib reaches fewer than k points
         pass
-    return nearest(points, points, k, everyone)
+    return among(points, k)

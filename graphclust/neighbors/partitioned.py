@@ -14,7 +14,7 @@ from ..points import Points
 from . import kmeans, probing
 from .cells import Centres, Groups, sizes, visit
 from .codes import Codes, fast_type, float_type
-from .exact import nearest, offer_all
+from .exact import nearest, offer_all, offer_each_other
 from .probing import Plan
 from .shortlist import Found, Shortlist, rescore, spare
 
@@ -65,7 +65,7 @@ class Local:
         order = everyone = np.arange(len(self.codes), dtype=np.int32)
         shortlist = Shortlist(self.codes, spare(k), everyone)
         if np.isinf(plan.reach):
-            offer_all(shortlist, self.codes, everyone, "Finding neighbours")
+            offer_each_other(shortlist)
         else:
             order = self._visit_cells(shortlist, plan)
         candidates = shortlist.candidates()

@@ -11,7 +11,7 @@ from ..graph import Graph
 from ..points import Points
 from . import hnsw, partitioned
 from .convert import typical
-from .exact import nearest
+from .exact import among
 from .options import DEFAULT_K, Search
 from .shortlist import Found
 
@@ -43,5 +43,5 @@ def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Foun
 
         return tensor.search(points, k, "cuda")
     if not k or engine == "exact" or (engine == "auto" and small):
-        return nearest(points, points, k, np.arange(n))
+        return among(points, k)
     return (hnsw if engine == "hnsw" else partitioned).search(points, k, search.seed)

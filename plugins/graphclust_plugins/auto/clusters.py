@@ -64,14 +64,34 @@ class Links:
     means: np.ndarray  # (c, f) the members' mean features
 
     @classmethod
-    def of(cls, lists: Lists, chance: np.ndarray, nodes: np.ndarray, labels: np.ndarray) -> "Links":
+    def of(
+        cls,
+        lists: Lists,
+        chance: np.ndarray,
+        nodes: np.ndarray,
+        labels: np.ndarray,
+        merges: "Merges | None" = None,
+    ) -> "Links":
+        """After `merges`, only the clusters that have grown, or that list one that has, are summed again."""
         starts, members = group(labels)
         c = len(starts) - 1
-        sums = (np.zeros((c, *shape), np.float32) for shape in ((PARTNERS, 5), (5,), (5,), nodes.shape[1:]))
-        out = np.full((c, PARTNERS), -1, np.int32), *sums
-        given = lists.near, lists.far, chance, nodes, labels, starts, members
-        map_blocks(lambda a, b: _link(*given, a, b, *out), c, max(c // 16, 7000 * c // len(labels), 1))
+        if merges is None:
+            sums = (
+                np.empty((c, *shape), np.float32) for shape in ((PARTNERS, 5), (5,), (5,), nodes.shape[1:])
+            )
+            out, grown = (np.empty((c, PARTNERS), np.int32), *sums), np.ones(len(labels), np.bool_)
+        else:
+            before, into = merges
+            was = np.empty(c, np.int64)
+            was[into] = np.arange(len(into))
+            partners, *kept = (table.take(was, 0) for table in vars(before).values())
+            out, grown = (np.append(into, np.int32(-1))[partners], *kept), (np.bincount(into) > 1)[labels]
+        given = lists.near, lists.far, chance, nodes, labels, grown, starts, members
+        map_blocks(lambda a, b: _link(*given, a, b, *out), c, max(c // 16, 3000 * c // len(labels), 1))
         return cls(*out)
+
+
+Merges = tuple[Links, np.ndarray]  # the links before a round, and what each cluster has become
 
 
 def gaps(left: np.ndarray, rows: np.ndarray, right: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -91,7 +111,6 @@ def compact(labels: np.ndarray) -> np.ndarray:
 
 def group(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each cluster starts, and the nodes in the order of their clusters."""
-
     return groups(labels, int(labels.max()) + 1)
 
 
@@ -135,6 +154,7 @@ def _link(
     chance: np.ndarray,
     nodes: np.ndarray,
     labels: np.ndarray,
+    grown: np.ndarray,
     starts: np.ndarray,
     members: np.ndarray,
     first: int,
@@ -147,6 +167,19 @@ def _link(
 ) -> None:
     sums, met = np.zeros((len(partners), 5), np.float32), np.empty(len(partners), np.uint32)
     for c in range(first, last):
+        stale = False
+        for i in members[starts[c] : starts[c + 1]]:
+            stale |= grown[i]
+            for r in range(0 if stale else K):
+                stale |= grown[np.uint32(near[i, r])]
+        if not stale:
+            continue
+        for place in range(PARTNERS):
+            partners[c, place] = -1
+            for f in range(5):
+                to_partner[c, place, f] = inside[c, f] = outside[c, f] = 0
+        for f in range(nodes.shape[1]):
+            means[c, f] = 0
         n_met, share = 0, np.float32(1 / (starts[c + 1] - starts[c]))
         for i in members[starts[c] : starts[c + 1]]:
             for f in range(nodes.shape[1]):

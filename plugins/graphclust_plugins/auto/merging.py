@@ -10,7 +10,7 @@ from graphclust.kernels import components
 from graphclust.parallel import kernel, map_blocks
 
 from .arcs import Beliefs
-from .clusters import COUNT, MASS, Links, Shapes, compact
+from .clusters import COUNT, MASS, Links, Merges, Shapes, compact
 from .lists import K, Lists
 from .network import Network, sigmoid
 from .pairs import Pairs
@@ -33,11 +33,17 @@ class Stage:
     labels: np.ndarray
     shapes: Shapes
     heat: np.ndarray | None = None  # per cluster: 2 if it has just grown, 0 if it has no hope, else 1
+    merges: Merges | None = None  # those that led here
 
     @cached_property
     def pairs(self) -> Pairs:
-        links = Links.of(self.lists, self.chance, self.nodes, self.labels)
+        links = Links.of(self.lists, self.chance, self.nodes, self.labels, self.merges)
         return Pairs(self.shapes, links, self.lists, self.floor, self.heat)
+
+    def merged(self, into: np.ndarray, heat: np.ndarray | None) -> "Stage":
+        """The stage at which cluster i has become `into[i]`."""
+        shapes, merges = self.shapes.merged(into), (self.pairs.links, into)
+        return replace(self, labels=into[self.labels], shapes=shapes, heat=heat, merges=merges)
 
 
 Judge = Callable[[Stage, Usual | None], np.ndarray]  # a logit for each of the stage's pairs
@@ -78,7 +84,7 @@ def merge(stage: Stage, judge: Judge, usual: Usual | None, bar: float, leads: Se
             heat, hopeful = np.zeros(into.max() + 1, np.int8), logits > min(bar, BAR) - HOPELESS
             heat[into[small[hopeful]]] = heat[into[large[hopeful]]] = 1
             heat[np.bincount(into) > 1] = 2
-            stage = replace(stage, labels=into[stage.labels], shapes=stage.shapes.merged(into), heat=heat)
+            stage = stage.merged(into, heat)
     return stage
 
 
@@ -117,8 +123,7 @@ def _crowds(stage: Stage, bar: float) -> Stage | None:
     joins = np.flatnonzero(piece & piece[partner] & (best[:, MASS] > sure * best[:, COUNT]))
     if not len(joins):
         return None
-    into = compact(components(len(sizes), joins, partner[joins]))
-    return replace(stage, labels=into[stage.labels], shapes=stage.shapes.merged(into), heat=None)
+    return stage.merged(compact(components(len(sizes), joins, partner[joins])), None)
 
 
 @kernel

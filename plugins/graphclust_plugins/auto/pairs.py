@@ -14,6 +14,11 @@ SHARED = 12  # the last features of a row, which describe all the data
 TINY = np.float32(1e-9)
 
 
+def _least(table: np.ndarray) -> np.ndarray:
+    """Each row's minimum. For so few columns, `min(1)` is ten times slower."""
+    return reduce(np.minimum, table.T)
+
+
 class Pairs:
     """`small[i]` and `large[i]` are a candidate pair; `rows(a, b)` gives features for a range of them."""
 
@@ -69,15 +74,15 @@ class Pairs:
         self.width = np.where(sizes > 1, np.log(2 * self.variance + TINY), 2 * means[:, 0]) * self.has_vectors
         self.inner = np.where(inside[:, COUNT] > 0, inside[:, FAR] / (inside[:, COUNT] + TINY), means[:, 0])
         leak = outside[:, MASS] / (inside[:, MASS] + outside[:, MASS] + np.float32(0.1))
-        margin = squash(self.across.min(1) - self.width, 0.5) * self.has_vectors
+        margin = squash(_least(self.across) - self.width, 0.5) * self.has_vectors
         local = np.column_stack(
-            [np.log(sizes), np.sqrt(leak), squash(self.width, 1), margin, self.cosines.max(1)]
+            [np.log(sizes), np.sqrt(leak), squash(self.width, 1), margin, -_least(-self.cosines)]
         )
         weight = np.sqrt(sizes)[:, None]
         around = np.hstack([local * weight, weight])
         context = []
         for hop in range(3):
-            around = reduce(np.add, (around[partners[:, place]] for place in range(TRIED)))
+            around = reduce(np.add, (around.take(column, 0) for column in partners.T))
             if hop != 1:
                 context.append(around[:, :-1] / around[:, -1:])
         whole = (inside[:, COUNT] + outside[:, COUNT]) / (sizes * K)
@@ -106,9 +111,9 @@ class Pairs:
     def _side(self, a: np.ndarray, b: np.ndarray, across: np.ndarray, cosine: np.ndarray) -> list[np.ndarray]:
         """What a's arcs say of b, beside a's other partners."""
         links, sizes = self.links, self.shapes.sizes
-        match = links.partners[a] == b[:, None]
-        listed = match.any(1)
+        match = links.partners.take(a, 0) == b[:, None]
         place = match.argmax(1)
+        listed = links.partners[a, place] == b
         sums = links.to_partner[a, place] * listed[:, None]
         mass, count, outside = sums[:, MASS], sums[:, COUNT], links.outside[a]
         rival = (listed & (place == 0)).astype(np.int64)
@@ -116,8 +121,8 @@ class Pairs:
         others = ~match[:, :TRIED]
         geometry = [
             squash(across - self.width[a], 0.5),
-            squash(across - np.where(others, self.across[a], 1).min(1), 0.2),
-            cosine - np.where(others, self.cosines[a], 0).max(1),
+            squash(across - _least(np.where(others, self.across.take(a, 0), 1)), 0.2),
+            cosine + _least(np.where(others, -self.cosines.take(a, 0), 0)),
             squash(across - 2 * links.means[a, 2], 0.5),
         ]
         return [
@@ -164,8 +169,8 @@ class Pairs:
         return np.hstack(
             [
                 np.array(columns, np.float32).T,
-                self.traits[a],
-                self.traits[b],
+                self.traits.take(a, 0),
+                self.traits.take(b, 0),
                 np.tile(self.whole, (len(a), 1)),
             ]
         )
