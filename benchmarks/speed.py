@@ -1,4 +1,4 @@
-"""Time and memory beside the fastest peers: python -m benchmarks.speed {sizes,search,small,large,shards}
+"""Time and memory beside the fastest peers: python -m benchmarks.speed {sizes,search,small,large,shards,gpu}
 
 Run it on an idle machine. Each measurement is a process of its own, so that its peak memory is its own.
 """
@@ -172,8 +172,17 @@ def shards(arguments: argparse.Namespace, folder: Path) -> None:
     print(f"6.1 GB of Parquet: {seconds:.0f} s, Q {q:.1f}, {peak / 1e6:.1f} GB beyond mapped files")
 
 
+def gpu(arguments: argparse.Namespace, folder: Path) -> None:
+    """Each device twice, since the first run also compiles, and starts CUDA."""
+    x, y = synthetic_faces(max(arguments.items), arguments.dim, arguments.seed)
+    for device in ("cuda", "cuda", "cpu", "cpu"):
+        start = time.perf_counter()
+        labels = graphclust.cluster(x, device=device).labels
+        print(f"{len(x)} on {device}: {time.perf_counter() - start:.2f} s, Q {quality(y, labels):.1f}")
+
+
 def main() -> None:
-    jobs = {job.__name__: job for job in (sizes, search, small, large, shards)}
+    jobs = {job.__name__: job for job in (sizes, search, small, large, shards, gpu)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--items", type=int, nargs="+", default=[1000, 10_000, 100_000, 584_000])

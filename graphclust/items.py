@@ -42,6 +42,7 @@ class Items:
     positions: np.ndarray | None = None  # (n, 2) a layout saved with a graph
     notes: tuple[str, ...] = ()  # how the input was read, for the summary
     keys: Sequence[Hashable] | None = None  # (n,) the node objects of a NetworkX or igraph graph
+    coordinates: tuple[str, ...] = ()  # the names of the columns that make up the vectors, if they have any
     shards: tuple[Shard, ...] = ()  # all the vectors, where other processes can read them in parts
 
     def __len__(self) -> int:

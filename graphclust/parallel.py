@@ -45,7 +45,7 @@ def map_blocks(job: Callable[[int, int], T], n: int, size: int, title: str | Non
     blocks = [(start, min(start + size, n)) for start in range(0, n, size)]
     if getattr(_worker, "busy", False):
         return [job(*block) for block in blocks]
-    with progress.step(title, n) as advance, _serial_products():
+    with progress.step(title, n) as advance, serial_products():
 
         def run(block: tuple[int, int]) -> T:
             with _busy():
@@ -72,7 +72,7 @@ def _pool(size: int, process: int) -> ThreadPoolExecutor:
 @contextmanager
 def serial() -> Iterator[None]:
     """Keep all work inside this block on this thread, as a Dask task must."""
-    with _serial_products(), _busy():
+    with serial_products(), _busy():
         yield
 
 
@@ -91,7 +91,8 @@ def _blas() -> ThreadpoolController:
 
 
 @contextmanager
-def _serial_products() -> Iterator[None]:
+def serial_products() -> Iterator[None]:
+    """One thread for each matrix product. After a small one, BLAS's own threads spin, and slow the pool's."""
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else 0
     with _blas().limit(limits=1):

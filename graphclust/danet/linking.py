@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import neighbors
+from .. import kernels, neighbors
 from ..graph import Graph
 from ..metrics import quality
 from ..neighbors import Search
@@ -24,9 +24,7 @@ def cosine_graph(vectors: np.ndarray, k: int, search: Search) -> Graph:
 
 def components(graph: Graph) -> np.ndarray:
     """The connected component of each node."""
-    from scipy.sparse.csgraph import connected_components
-
-    return connected_components(graph.to_scipy(), directed=False)[1]
+    return kernels.components(graph.n_nodes, graph.sources(), graph.indices)
 
 
 def sweep(graph: Graph, steps: int) -> Iterator[tuple[float, np.ndarray]]:

@@ -145,6 +145,7 @@ def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> 
             vectors = vectors.copy()
         if vectors is not state.vectors:
             vectors[rows] = items.vectors
+            new = new.noting(coordinates=list(items.coordinates)) if len(rows) == len(state) else new
     elif items.matrix is not None or items.edges is not None:
         matching(state, items)
     if metric is not None:

@@ -41,7 +41,16 @@ def items(state: State, source: Any, reading: dict[str, Any], described: bool = 
             found = replace(
                 found, notes=tuple(note for note in found.notes if not note.startswith(repr(names[0])))
             )
-    return found
+    return aligned(state, found)
+
+
+def aligned(state: State, given: Items) -> Items:
+    """The items, with named coordinates in the order of the stored ones."""
+    stored = state.facts.coordinates
+    if given.vectors is None or list(given.coordinates) == stored or set(given.coordinates) != set(stored):
+        return given
+    vectors = given.vectors.take([given.coordinates.index(name) for name in stored], 1)
+    return replace(given, vectors=vectors, coordinates=tuple(stored), shards=())
 
 
 def corrections(source: Any) -> list[tuple[str, str, str]]:

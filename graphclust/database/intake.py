@@ -86,6 +86,8 @@ def appended(state: State, items: Items) -> State:
     new = new.noting(
         kind=items.kind, item_columns=names, edge_columns=edge_names, next_seq=facts.next_seq + n
     )
+    if not len(state):
+        new = new.noting(coordinates=list(items.coordinates))
     return edits.tie_tags(new.noting(has_ids=facts.has_ids or items.has_ids))
 
 

@@ -142,7 +142,7 @@ class Database(Handle):
         labels, confidence = np.full(len(items), -1), np.ones(len(items), np.float32)
         if len(state):
             labels, confidence = predict.predict(
-                state, intake.comparable(state, items, "predict"), self._method()
+                state, intake.comparable(state, inputs.aligned(state, items), "predict"), self._method()
             )
         return pl.DataFrame(
             {"id": items.ids, "cluster": labels, "confidence": confidence, "name": names_of(state, labels)}

@@ -32,7 +32,7 @@ def load(meta: dict, read: Reader) -> State:
 def outline(meta: dict, read: Reader) -> State:
     """The state with stand-ins for its vectors, nodes and graphs."""
     tables = schema_in(meta)
-    facts = Facts(**{entry.name: meta[entry.name] for entry in fields(Facts)})
+    facts = Facts(**{entry.name: meta[entry.name] for entry in fields(Facts) if entry.name in meta})
 
     def whole(name: str) -> pl.DataFrame:
         return read(tables[name], [column for column in tables[name].columns if column != "vector"])

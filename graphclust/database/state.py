@@ -40,6 +40,7 @@ class Facts:
     has_ids: bool = False
     item_columns: dict[str, str] = field(default_factory=dict)  # property by the user's column name
     edge_columns: dict[str, str] = field(default_factory=dict)
+    coordinates: list[str] = field(default_factory=list)  # see `Items`
     next_seq: int = 0
     next_cluster: int = 0
     next_correction: int = 1

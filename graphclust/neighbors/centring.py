@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..errors import InputError
+from ..parallel import serial_products
 from ..space import Space
 
 SAMPLE = 1 << 12
@@ -35,6 +36,7 @@ def fit_space(vectors: np.ndarray, rows: np.ndarray, metric: str | None, center:
     return Space("cosine", _balanced_mean(Space("cosine").project(vectors, rows[:SAMPLE])))
 
 
+@serial_products()
 def _balanced_mean(units: np.ndarray) -> np.ndarray:
     """The mean, with no tight group counting for more than about a fiftieth of the other items.
 

@@ -65,6 +65,8 @@ def from_table(table: Table, reading: Reading) -> Items:
     elif len(names) > 1 and reading.vector_column is None:
         notes += (f"the coordinates are the {len(names)} columns from {names[0]!r} to {names[-1]!r}",)
     items = arrays.from_array(array, reading, rest, *notes)
+    if items.kind == "vectors" and table.named and len(names) > 1:
+        items = replace(items, coordinates=tuple(names))
     if items.kind == "vectors" and table.suffix in parquet.SUFFIXES:
         return replace(items, shards=parquet.shards(list(table.paths), names))
     return items

@@ -305,3 +305,18 @@ def test_a_dump_that_is_not_whole_is_refused(library, tmp_path):
     with pytest.raises(GraphclustError, match="not a whole dump"), Database(tmp_path / "new.gcdb") as db:
         db.restore(tmp_path / "dump")
     assert not (tmp_path / "new.gcdb").exists()
+
+
+def test_named_coordinates_in_another_order_are_the_same_points(run, path):
+    centres = np.array([[0, 30, 60], [60, 30, 0], [30, 0, 60]])
+    x = centres.repeat(30, 0) + np.random.default_rng(0).normal(size=(90, 3))
+    table = pl.DataFrame(x, ["x", "y", "z"])
+    table[2:].write_csv("old.csv")
+    table[:2].select("z", "y", "x").write_csv("new.csv")
+    run("cluster", "old.csv", "--db", path)
+    guess = csv(run("predict", path, "new.csv"))["cluster"].cast(int).to_list()
+    run("add", path, "new.csv")
+    with Database(path) as db:
+        result = db.result()
+    np.testing.assert_allclose(result.items.vectors[-2:], x[:2], rtol=1e-6)
+    assert guess == [result.labels[0]] * 2

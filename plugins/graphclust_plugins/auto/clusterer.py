@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from graphclust import Graph, InputError, Partition, devices, file_digest, knn_graph
+from graphclust.parallel import serial_products
 
 from ..infomap import Infomap
 from . import arcs, bursts, members, merging, network, ungrouped
@@ -39,12 +40,14 @@ class Auto:
     def _by_flow(self) -> Infomap:
         return Infomap(markov_time=1 / self.granularity, seed=self.seed)
 
+    @serial_products()
     def calibrate(self, graph: Graph) -> dict[str, Any]:
         if _is_network(graph):
             return {"flow": self._by_flow().calibrate(_as_network(graph))}
         digest = self.weights and file_digest(self.weights)
         return {"data": {"weights": digest, **scales(graph), **ungrouped.rule(graph)}}
 
+    @serial_products()
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
         if "flow" in state:
             return self._by_flow().cluster(_as_network(graph), state["flow"])

@@ -57,7 +57,8 @@ def summary(nodes: np.ndarray, beliefs: Beliefs) -> np.ndarray:
 def judged_by(network: Network) -> Judge:
     def judge(stage: Stage, usual: Usual | None) -> np.ndarray:
         pairs = stage.pairs
-        size = min(max(len(pairs) // 16, 1 << 11), 1 << 13)
+        blocks = 2 * min(len(pairs) // 4096 + 1, 8)  # even, and equal, so that small rounds use two cores
+        size = min(max(len(pairs) // blocks + 1, 256), 1 << 13)
         return np.concatenate(map_blocks(lambda a, b: network(pairs.rows(a, b, usual)), len(pairs), size))
 
     return judge
