@@ -18,7 +18,8 @@ from .usual import Usual
 
 BAR = -0.2  # the logit above which clusters merge: F gains once a little under half the new pairs are right
 HOPELESS = 2.0  # a pair this far below the bar is not judged again until one of the two grows
-SURE = 1.6  # how far above the bar the mean chance of the arcs out of a crowd's piece lies, as a logit
+LIKELY, SURE = 1.6, 2.7  # how far above the bar the arcs out of a crowd's pieces lie: each piece's, and all
+LEAK = 0.05  # the chances of the arcs that leave a crowd, as a share of those within it
 LEADS = (3.0, 2.5, 2.0, 1.5, 1.0, 0.6, 0.3, *[0.0] * 30)  # how far above the bar each round's lies
 
 
@@ -116,15 +117,23 @@ def two_passes(
 def _crowds(stage: Stage, bar: float) -> Stage | None:
     """Join the pieces of a crowd, if there are any: clusters whose arcs mostly leave them, yet are sure.
 
-    In a group of many more than K, no two pieces share enough arcs for a judge that sees one pair.
+    In a group of many more than K, no two pieces share enough arcs for a judge that sees one pair. Junk
+    also clumps, and the judge is right to refuse it, so a crowd must be very sure and closed on itself.
     """
-    sure, links, sizes = sigmoid(np.array(bar + SURE, np.float32)), stage.pairs.links, stage.shapes.sizes
-    outside, best, partner = links.outside, links.to_partner[:, 0], links.partners[:, 0]
-    piece = (outside[:, MASS] > sure * outside[:, COUNT]) & (outside[:, COUNT] > K / 2 * sizes)
-    joins = np.flatnonzero(piece & piece[partner] & (best[:, MASS] > sure * best[:, COUNT]))
-    if not len(joins):
+    likely, sure = sigmoid(bar + np.array([LIKELY, SURE], np.float32))
+    links, sizes = stage.pairs.links, stage.shapes.sizes
+    mass, count = links.outside[:, MASS], links.outside[:, COUNT]
+    piece = (mass > likely * count) & (count > K / 2 * sizes)
+    tied = links.to_partner[..., MASS] > likely * links.to_partner[..., COUNT]
+    a, place = np.nonzero(tied & piece[:, None] & piece[links.partners])
+    if not len(a):
         return None
-    return stage.merged(compact(components(len(sizes), joins, partner[joins])), None)
+    b = links.partners[a, place]
+    into = compact(components(len(sizes), a, b))
+    joined = stage.merged(into, None).pairs.links
+    closed = joined.outside[:, MASS] < LEAK * joined.inside[:, MASS]
+    kept = (closed & (np.bincount(into, mass) > sure * np.bincount(into, count)))[into[a]]
+    return stage.merged(compact(components(len(sizes), a[kept], b[kept])), None) if kept.any() else None
 
 
 @kernel
