@@ -38,9 +38,8 @@ def fit(points: Points, size: int, dtype: type, assign: Assign) -> Centres:
         spreads = np.maximum(scatter / weights - np.einsum("ij,ij->i", old, old), 0)
 
         last = stop == edges[-1]
-        kept = weights > (
-            min(FEWEST, weights.max() / 2) if last else MEMORY**2.5
-        )  # a seed has three rounds to attract a point
+        # A seed has three rounds to attract a point.
+        kept = weights > (min(FEWEST, weights.max() / 2) if last else MEMORY**2.5)
         seeds = start + np.flatnonzero(far > np.quantile(far, 1 - WORST))[: 0 if last else n // (6 * size)]
         means, spreads = np.vstack([means[kept], points[seeds]]), np.pad(spreads[kept], (0, len(seeds)))
         weights = np.pad(weights[kept], (0, len(seeds)), constant_values=1)

@@ -107,11 +107,12 @@ def fit(centres: Centres, sizes: np.ndarray, sample: Codes, others: Codes, truth
         return reaching(target + 0.005)
     looked, theirs = centres.look_up(sample, FEW), centres.look_up(others, FEW)
     _, far, spans = whole._spans(looked)
+    farthest = np.quantile(far[:, 0], 1 - STRAYS)
     for margin, share in EFFORTS:
         if (plan := reaching(target + margin)) is whole:
             break
         widest = np.quantile(spans, 1 - share, method="lower") if share < 1 else -1
-        plan = replace(plan, trusted_home=np.quantile(far[:, 0], 1 - STRAYS), trusted_span=widest)
+        plan = replace(plan, trusted_home=farthest, trusted_span=widest)
         homes, who, where = plan.probe(sample, looked)
         probed = np.concatenate([who, np.arange(len(sample))]) << 32 | np.concatenate([where, homes])
         wanted = np.arange(len(sample))[:, None] << 32 | plan.probe(others, theirs)[0][truth]

@@ -130,7 +130,7 @@ def _crowds(stage: Stage, bar: float) -> Stage | None:
         return None
     b = links.partners[a, place]
     into = compact(components(len(sizes), a, b))
-    joined = stage.merged(into, None).pairs.links
+    joined = Links.of(stage.lists, stage.chance, stage.nodes, into[stage.labels], (links, into))
     closed = joined.outside[:, MASS] < LEAK * joined.inside[:, MASS]
     kept = (closed & (np.bincount(into, mass) > sure * np.bincount(into, count)))[into[a]]
     return stage.merged(compact(components(len(sizes), a[kept], b[kept])), None) if kept.any() else None
