@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from graphclust import metrics, pipeline, readers, registry
+from graphclust import metrics, readers
+from graphclust.methods import pipeline, registry
 from graphclust.neighbors import Search
 
 from .datasets import FIVE_SETS, synthetic_faces

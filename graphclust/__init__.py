@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .api import cluster as cluster
     from .api import knn_graph as knn_graph
-    from .clustering import Partition as Partition
+    from .core.clustering import Partition as Partition
+    from .core.errors import GraphclustError as GraphclustError
+    from .core.errors import InputError as InputError
+    from .core.errors import PluginError as PluginError
+    from .core.graph import Graph as Graph
     from .database import Database as Database
-    from .errors import GraphclustError as GraphclustError
-    from .errors import InputError as InputError
-    from .errors import PluginError as PluginError
     from .estimator import GraphClust as GraphClust
-    from .graph import Graph as Graph
-    from .registry import file_digest as file_digest
-    from .result import Result as Result
+    from .methods.registry import file_digest as file_digest
+    from .methods.result import Result as Result
 
 __version__ = "0.1.0"
 
@@ -22,15 +22,15 @@ __version__ = "0.1.0"
 _HOMES = {
     "cluster": "api",
     "knn_graph": "api",
-    "Partition": "clustering",
+    "Partition": "core.clustering",
     "Database": "database",
-    "GraphclustError": "errors",
-    "InputError": "errors",
-    "PluginError": "errors",
+    "GraphclustError": "core.errors",
+    "InputError": "core.errors",
+    "PluginError": "core.errors",
     "GraphClust": "estimator",
-    "Graph": "graph",
-    "file_digest": "registry",
-    "Result": "result",
+    "Graph": "core.graph",
+    "file_digest": "methods.registry",
+    "Result": "methods.result",
 }
 _MODULES = ("danet", "devices", "kernels", "metrics", "parallel", "progress", "testing")
 __all__ = list(_HOMES)

@@ -3,12 +3,13 @@
 from dataclasses import asdict, fields
 from typing import Any
 
-from . import pipeline, readers, registry
-from .errors import InputError
-from .graph import Graph
-from .magic import is_database
+from . import readers
+from ._utils.signature import is_database
+from .core.errors import InputError
+from .core.graph import Graph
+from .methods import pipeline, registry
+from .methods.result import Result
 from .neighbors import Search
-from .result import Result
 
 _READING = [field.name for field in fields(readers.Reading)]
 

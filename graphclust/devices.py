@@ -4,7 +4,7 @@ import ctypes
 import sys
 from functools import cache
 
-from .errors import InputError, check_choice
+from .core.errors import InputError, check_choice
 
 DEVICES = ("auto", "cpu", "cuda")
 

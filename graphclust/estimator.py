@@ -7,8 +7,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
-from . import api, registry
-from .errors import check_choice
+from . import api
+from .core.errors import check_choice
+from .methods import registry
 from .neighbors import Search
 
 

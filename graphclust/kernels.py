@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ._utils.arrays import frozen
 from .parallel import kernel
-from .space import frozen
 
 
 def groups(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .errors import InputError
+from .core.errors import InputError
 
 
 def evaluate(truth: ArrayLike, labels: ArrayLike) -> dict[str, float]:

@@ -16,7 +16,7 @@ import numba
 from threadpoolctl import ThreadpoolController
 
 from . import progress
-from .caching import Cache
+from ._utils.caching import Cache
 
 T = TypeVar("T")
 _worker = threading.local()

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from . import clusterers, pipeline, readers, registry
-from .errors import GraphclustError, InputError
-from .graph import Graph
-from .items import Edges, Items, row_ids
+from . import readers
+from .core.errors import GraphclustError, InputError
+from .core.graph import Graph
+from .core.items import Edges, Items, row_ids
+from .methods import clusterers, pipeline, registry
+from .methods.registry import Method
 from .neighbors import Search
-from .registry import Method
 
 
 def check_clusterer(clusterer: Any, **parameters: Any) -> None:

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 from safetensors.numpy import save_file
 
 import graphclust
-from graphclust.doubts.ranking import WEIGHTS, ends
-from graphclust.doubts.scene import SHARED, Doubts, Scene
+from graphclust.review.ranking import WEIGHTS, ends
+from graphclust.review.scene import SHARED, Doubts, Scene
 from graphclust_plugins.auto.training.fit import averaged, fit
 from graphclust_plugins.auto.training.generate import generated
 

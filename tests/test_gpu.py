@@ -6,11 +6,11 @@ import torch
 from scipy.spatial.distance import cdist
 
 import graphclust
+from graphclust.core.points import Points
+from graphclust.core.space import Space
 from graphclust.danet import DANet
 from graphclust.metrics import quality
 from graphclust.neighbors import tensor
-from graphclust.points import Points
-from graphclust.space import Space
 from graphclust_plugins.auto import Auto, clusterer, merging, network
 from graphclust_plugins.auto.tensor import TensorNetwork
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__, progress
-from ..errors import GraphclustError
+from ..core.errors import GraphclustError
 from . import clustering, danet, database, export, scoring
 
 app = typer.Typer(

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .groups import AsJson, searches
 from .reading import reads
 
@@ -36,7 +36,8 @@ def cluster(
     reading: dict[str, Any],
 ) -> None:
     """Cluster SOURCE. With neither -o nor --db, the labels go to stdout."""
-    from .. import api, export, pipeline, readers, registry
+    from .. import api, export, readers
+    from ..methods import pipeline, registry
     from ..neighbors import Search
 
     options, parameters = Search(**search), registry.assignments(settings or [])
@@ -64,7 +65,7 @@ def cluster(
 @app.command()
 def methods(as_json: AsJson = False) -> None:
     """List the installed clusterers and their parameters."""
-    from .. import registry
+    from ..methods import registry
 
     usable, problems = registry.catalogue()
     if as_json:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from ..errors import DatabaseError, InputError
+from ..core.errors import DatabaseError, InputError
 from .groups import AsJson
 from .reading import reads
 

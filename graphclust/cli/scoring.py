@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .groups import AsJson, TruthColumn, searches
 from .reading import reads
 
@@ -31,8 +31,8 @@ def evaluate(
 ) -> None:
     """Score LABELS against true classes, in percent."""
     from .. import database, metrics, readers
-    from ..items import row_ids
-    from ..magic import is_database
+    from .._utils.signature import is_database
+    from ..core.items import row_ids
 
     if is_database(labels):
         with database.Database(labels, read_only=True) as db:
@@ -77,9 +77,10 @@ def compare(
     reading: dict[str, Any],
 ) -> None:
     """Run several methods and parameter values on one neighbour search. A database is not changed."""
-    from .. import api, database, export, pipeline, readers
-    from .. import compare as comparing
+    from .. import api, database, export, readers
     from ..export.targets import GRAPHS, TABLES
+    from ..methods import compare as comparing
+    from ..methods import pipeline
     from ..neighbors import Search
 
     options = Search(**search)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import progress
-from ..graph import Graph
+from ..core.graph import Graph
 from ..neighbors import Search
 from .linking import best_threshold, cosine_graph
 from .network import Network

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import clusterers, pipeline, readers, registry
-from ..clustering import Partition
-from ..errors import InputError
+from .. import readers
+from ..core.clustering import Partition
+from ..core.errors import InputError
+from ..core.graph import Graph
+from ..core.items import Items, row_ids
 from ..export.targets import Target
-from ..graph import Graph
-from ..items import Items, row_ids
+from ..methods import clusterers, pipeline, registry
 from ..neighbors import Search
 from .inputs import Inputs, without_vectors
 from .linking import components, cosine_graph

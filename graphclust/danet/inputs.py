@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..graph import Graph
-from ..points import Points
-from ..space import Space
+from ..core.errors import InputError
+from ..core.graph import Graph
+from ..core.points import Points
+from ..core.space import Space
 
 
 @dataclass(frozen=True, eq=False)

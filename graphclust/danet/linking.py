@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from .. import kernels, neighbors
-from ..graph import Graph
+from ..core.graph import Graph
+from ..core.points import Points
+from ..core.space import Space
 from ..metrics import quality
 from ..neighbors import Search
-from ..points import Points
-from ..space import Space
 
 SMOOTHING = 0.1  # in log(1 - θ): how far the best threshold is expected to move on other identities
 TOLERANCE = 0.5  # points of Q within which thresholds count as equally good

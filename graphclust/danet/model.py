@@ -10,7 +10,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..export.targets import Target, atomic
 from .inputs import Inputs
 from .settings import Settings

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .. import devices
-from ..errors import InputError, check_choice
+from ..core.errors import InputError, check_choice
 from ..parallel import threads
 
 BACKENDS = ("auto", "dgl", "torch")

@@ -4,7 +4,7 @@ import numbers
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from ..errors import InputError, check_choice
+from ..core.errors import InputError, check_choice
 
 _COUNTS = {  # the least and the most of each whole-number setting
     "neighbors": (1, 4096),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..graph import Graph
+from ..core.graph import Graph
 from ..parallel import map_blocks
 
 

@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import cross_entropy, normalize
 
 from .. import progress
-from ..errors import InputError
+from ..core.errors import InputError
 from .calibration import Labelled
 from .model import Arrays, checksum, read_file, write_file
 from .network import Network

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..export.summary import counted
 from ..readers.options import listed
-from .settle import overlaps
+from .operations.assignment import overlaps
 from .state import State
 
 

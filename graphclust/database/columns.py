@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 _RESERVED = {"vector", "rowid", "from", "to"}
 _TYPES = {

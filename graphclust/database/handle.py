@@ -8,13 +8,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from .. import registry
-from ..errors import DatabaseError, InputError
-from ..registry import Method
+from ..core.errors import DatabaseError, InputError
+from ..methods import registry
+from ..methods.registry import Method
 from .changes import Changes
 from .runs import Run
 from .state import State
-from .store import Store
+from .storage.store import Store
 from .unread import NotRead, Unread
 
 Location = str | os.PathLike[str]

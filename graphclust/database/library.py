@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .. import pipeline, registry
-from ..errors import InputError
-from ..items import Items
+from ..core.errors import InputError
+from ..core.items import Items
+from ..methods import pipeline, registry
+from ..methods.registry import Method
+from ..methods.result import Result
 from ..neighbors import Search
-from ..registry import Method
-from ..result import Result
-from . import cypher, dump, edits, growth, inputs, intake, predict, recluster, review
 from .changes import Changes
 from .handle import Handle, Location
-from .settle import names_of
+from .operations import edits, growth, inputs, intake, predict, recluster, review
+from .operations.assignment import names_of
 from .state import State
-from .store import Store
+from .storage import cypher, dump
+from .storage.store import Store
 
 
 class Database(Handle):

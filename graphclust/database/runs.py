@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from .. import __version__, registry
-from ..errors import DatabaseError, InputError
+from .. import __version__
+from ..core.errors import DatabaseError, InputError
+from ..methods import registry
+from ..methods.registry import Method
 from ..neighbors import Search
-from ..registry import Method
 
 JSON_FIELDS = ("parameters", "files", "state", "settings")
 

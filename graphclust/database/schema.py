@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ..errors import DatabaseError
+from ..core.errors import DatabaseError
 
 FORMAT = 1
 

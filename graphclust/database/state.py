@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..corrections import own_representatives
-from ..errors import InputError
-from ..graph import Graph
-from ..items import Edges, Items, Kind, row_ids
-from ..nodes import Nodes
+from ..constraints.corrections import own_representatives
+from ..core.errors import InputError
+from ..core.graph import Graph
+from ..core.items import Edges, Items, Kind, row_ids
+from ..core.nodes import Nodes
+from ..core.space import Space
+from ..methods.result import Result
 from ..readers.options import listed
-from ..result import Result
-from ..space import Space
 from . import columns
 from .runs import Run
 from .schema import ITEM

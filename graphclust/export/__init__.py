@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from ..clustering import Clustering
-from ..errors import InputError, check_choice
+from ..core.clustering import Clustering
+from ..core.errors import InputError, check_choice
 from .tables import beside, labels_table, user_columns, write_table
 from .targets import GRAPHS, TABLES, Target, atomic, check_target
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ..clustering import Clustering
-from ..errors import InputError, check_choice
-from ..graph import Graph
-from ..items import Edges
+from ..core.clustering import Clustering
+from ..core.errors import InputError, check_choice
+from ..core.graph import Graph
+from ..core.items import Edges
 from .tables import beside
 
 CHOICES = ("strong", "all", "linked", "none")

@@ -7,7 +7,7 @@ from typing import IO
 import polars as pl
 
 from .. import progress
-from ..escapes import to_xml
+from .._utils.escapes import to_xml
 from .tables import flat
 from .views import Drawing
 

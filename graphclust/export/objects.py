@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from ..clustering import Clustering
-from ..errors import GraphclustError
+from ..core.clustering import Clustering
+from ..core.errors import GraphclustError
 from . import layout, summary, views
 from .colors import palette
 from .survey import Survey

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..clustering import Clustering
+from ..core.clustering import Clustering
 from . import layout, summary, thumbnails
 from .colors import palette
 from .survey import Survey

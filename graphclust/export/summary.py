@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..clustering import Clustering
+from ..core.clustering import Clustering
 
 
 def cluster_sizes(clustering: Clustering) -> np.ndarray:

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ..clustering import Clustering
-from ..corrections import Constraints
-from ..doubts import ranked
-from ..graph import Graph
+from ..constraints.corrections import Constraints
+from ..core.clustering import Clustering
+from ..core.graph import Graph
+from ..review import ranked
 
 NEAR = 16  # neighbours that count
 

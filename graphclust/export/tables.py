@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ..clustering import Clustering
-from ..escapes import to_cell
+from .._utils.escapes import to_cell
+from ..core.clustering import Clustering
 from .targets import TABLES, Target, atomic, check_target
 
 RENAMED = "user_"  # goes before a column's name where that is taken

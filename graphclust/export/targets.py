@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-from ..magic import is_database
+from .._utils.signature import is_database
+from ..core.errors import InputError
 
 TABLES = (".csv", ".tsv", ".parquet")
 GRAPHS = (".graphml", ".gexf")

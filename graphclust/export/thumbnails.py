@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from ..items import Items
+from ..core.items import Items
 from ..parallel import map_blocks
 
 SIDE = 72  # pixels

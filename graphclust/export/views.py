@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..clustering import Clustering
-from ..errors import InputError
-from ..items import Items
-from ..nodes import Nodes
+from ..core.clustering import Clustering
+from ..core.errors import InputError
+from ..core.items import Items
+from ..core.nodes import Nodes
 from . import edges, layout
 from .colors import palette
 from .survey import Survey

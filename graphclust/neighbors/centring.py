@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.space import Space
 from ..parallel import serial_products
-from ..space import Space
 
 SAMPLE = 1 << 12
 FEWEST = 20  # below this many items, the mean is mostly the items themselves

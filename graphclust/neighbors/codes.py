@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from ..core.points import Points
 from ..parallel import kernel, map_blocks
-from ..points import Points
 
 
 @dataclass(frozen=True, eq=False)

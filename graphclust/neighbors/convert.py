@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ..graph import Graph
-from ..items import Edges
+from ..core.graph import Graph
+from ..core.items import Edges
+from ..core.space import Space
 from ..parallel import map_blocks
-from ..space import Space
 
 if TYPE_CHECKING:
     import scipy.sparse as sp

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from .. import progress
-from ..errors import GraphclustError, InputError
+from ..core.errors import GraphclustError, InputError
+from ..core.points import Points
+from ..core.space import Space
 from ..parallel import serial, threads
-from ..points import Points
-from ..space import Space
 from . import partitioned
 from .cells import Centres, Groups, sizes, visit
 from .codes import Codes

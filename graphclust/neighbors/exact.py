@@ -5,8 +5,8 @@ import threading
 import numpy as np
 
 from .. import progress
+from ..core.points import Points
 from ..parallel import kernel, map_blocks
-from ..points import Points
 from .codes import Codes, float_type, products
 from .shortlist import Found, Shortlist, rescore, spare
 

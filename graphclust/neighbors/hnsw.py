@@ -3,8 +3,8 @@
 import numpy as np
 
 from .. import progress
+from ..core.points import Points
 from ..parallel import threads
-from ..points import Points
 from .exact import among, nearest
 from .partitioned import SAMPLE
 from .shortlist import Found, rescore

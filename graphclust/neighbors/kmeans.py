@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..core.points import Points
 from ..parallel import kernel, map_blocks
-from ..points import Points
 from .cells import Centres, Groups
 from .shortlist import unpack
 

@@ -4,7 +4,7 @@ import numbers
 from dataclasses import dataclass
 
 from .. import devices
-from ..errors import InputError, check_choice
+from ..core.errors import InputError, check_choice
 
 METRICS = ("cosine", "euclidean")
 ENGINES = ("auto", "exact", "partitioned", "hnsw")

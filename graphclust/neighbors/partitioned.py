@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from .. import progress
-from ..points import Points
+from ..core.points import Points
 from . import kmeans, probing
 from .cells import Centres, Groups, sizes, visit
 from .codes import Codes, fast_type, float_type

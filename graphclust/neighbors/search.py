@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import devices
-from ..graph import Graph
-from ..points import Points
+from ..core.graph import Graph
+from ..core.points import Points
 from . import hnsw, partitioned
 from .convert import typical
 from .exact import among

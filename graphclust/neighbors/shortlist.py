@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from .._utils.arrays import frozen
+from ..core.points import Points
+from ..core.space import Space
 from ..parallel import kernel, map_blocks
-from ..points import Points
-from ..space import Space, frozen
 from .codes import Codes, products
 
 LANES = 64

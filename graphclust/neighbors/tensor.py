@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from .. import progress
-from ..points import Points
+from ..core.points import Points
 from .codes import float_type
 from .shortlist import Found, rescore
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..items import Edges, Items, row_ids
+from ..core.errors import InputError
+from ..core.items import Edges, Items, row_ids
 from . import columns, limits, storage
 from .options import Reading, listed
 

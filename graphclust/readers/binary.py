@@ -10,8 +10,8 @@ from typing import IO, Any
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..items import Items, Shard
+from ..core.errors import InputError
+from ..core.items import Items, Shard
 from . import arrays, columns, limits, storage
 from .options import Reading, listed, pick
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from ..errors import InputError
-from ..escapes import from_cell
+from .._utils.escapes import from_cell
+from ..core.errors import InputError
 from .columns import from_arrow, id_column
 from .delimited import SPACES, Layout
 from .figures import doubtful

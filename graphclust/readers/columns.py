@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..items import Items, row_ids
+from ..core.errors import InputError
+from ..core.items import Items, row_ids
 from .options import Reading, listed, pick
 
 ID_NAMES = ("id", "_id", "ids", "uuid")

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ..items import Items
+from ..core.items import Items
 from . import arrays, cells, columns, coordinates, edges, figures, limits, parquet, storage, strays
 from .options import Reading
 from .tables import Table

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .columns import ID_NAMES, INDEX_NAMES
 from .figures import numbers
 from .options import Reading, listed, natural, pick

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ..errors import InputError
-from ..escapes import from_cell
+from .._utils.escapes import from_cell
+from ..core.errors import InputError
 from .columns import ID_NAMES, INDEX, LABEL_NAMES, usable
 from .limits import MAX_LINE
 from .options import listed

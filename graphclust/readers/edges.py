@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..items import Edges, Items
+from ..core.errors import InputError
+from ..core.items import Edges, Items
 from . import columns, coordinates, delimited, figures, limits
 from .options import NONE, Reading, listed, pick
 

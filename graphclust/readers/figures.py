@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # as patterns: the decimal mark, and that of thousands
 _HEAD = r"^\s*[+\-−]?[1-9][0-9]{0,2}"

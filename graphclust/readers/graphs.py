@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..items import Items
+from ..core.errors import InputError
+from ..core.items import Items
 from . import columns, edges, limits
 from .options import Reading
 

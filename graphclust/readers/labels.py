@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..items import Items, row_ids
+from ..core.errors import InputError
+from ..core.items import Items, row_ids
 from . import binary, cells, columns, sources, tables
 from .columns import LABEL_NAMES
 from .options import Reading, listed, pick

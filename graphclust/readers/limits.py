@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 MAX_ITEMS = 2**31 - 1
 MAX_DIM = 1 << 20

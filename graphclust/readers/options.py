@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError, check_choice
+from ..core.errors import InputError, check_choice
 
 KINDS = ("vectors", "distance", "affinity", "graph")
 NONE = "none"  # as a column's name: do not look for that column

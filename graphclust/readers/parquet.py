@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
-from ..items import Shard
+from ..core.errors import InputError
+from ..core.items import Shard
 from . import columns, coordinates, limits, storage
 
 SUFFIXES = (".parquet", ".pq")

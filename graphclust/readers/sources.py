@@ -14,8 +14,8 @@ from zipfile import BadZipFile
 import numpy as np
 import polars as pl
 
-from ..errors import GraphclustError, InputError
-from ..items import Items
+from ..core.errors import GraphclustError, InputError
+from ..core.items import Items
 from . import arrays, binary, columns, contents, graphs, tables
 from .options import Reading, listed, natural
 

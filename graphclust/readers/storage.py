@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .limits import check_size
 
 IN_MEMORY = 1 << 27  # bytes of converted rows above which they go to a file

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 SUMS = r"(?i)^\W*((grand |sub)?totals?|totale?|sum(s|me|ma)?|gesamt(summe|ergebnis)?|all)\W*$"
 MEANS = r"(?i)^\W*(mean|average|avg)\W*$"

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from ..errors import InputError
+from ..core.errors import InputError
 from . import cells, columns, delimited, limits, parquet
 from .options import Reading, listed
 

@@ -10,9 +10,9 @@ from xml.parsers import expat
 
 import polars as pl
 
-from ..errors import InputError
-from ..escapes import from_xml
-from ..items import Items
+from .._utils.escapes import from_xml
+from ..core.errors import InputError
+from ..core.items import Items
 from . import columns, edges, limits
 from .graphs import saved_positions
 from .options import Reading

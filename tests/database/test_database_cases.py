@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 import graphclust
-from graphclust import Database, GraphclustError, InputError, registry
+from graphclust import Database, GraphclustError, InputError
+from graphclust.methods import registry
 
 
 def table(x, **columns):

@@ -13,7 +13,7 @@ import pytest
 
 import graphclust
 from graphclust import Database, GraphclustError, InputError
-from graphclust.database import lists, recluster
+from graphclust.database.operations import lists, recluster
 from graphclust.metrics import quality
 
 

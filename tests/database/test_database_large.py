@@ -5,7 +5,8 @@ import pytest
 
 import graphclust
 from graphclust import Database, Graph
-from graphclust.database import engine, lists, patch, recluster
+from graphclust.database.operations import lists, recluster
+from graphclust.database.storage import engine, patch
 from graphclust.database.vectors import stacked
 
 

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import graphclust
-from graphclust.corrections import Constraints, enforce
-from graphclust.doubts import ranked, ranking
-from graphclust.doubts.pieces import Pieces
-from graphclust.doubts.ties import ALL, FIRST, HOME, IN, OUT, PULL, SECOND, SELF, Arcs
+from graphclust.constraints.corrections import Constraints, enforce
 from graphclust.export.survey import Survey
 from graphclust.metrics import quality
+from graphclust.review import ranked, ranking
+from graphclust.review.pieces import Pieces
+from graphclust.review.ties import ALL, FIRST, HOME, IN, OUT, PULL, SECOND, SELF, Arcs
 
 
 def stored(db, source, labels, **options):

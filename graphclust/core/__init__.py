@@ -1,0 +1,1 @@
+"""The types that every stage passes on: items, graphs, clusterings and errors."""

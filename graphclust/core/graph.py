@@ -1,0 +1,218 @@
+"""The one graph type. igraph, NetworkX and SciPy objects are views made on request."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._utils.arrays import frozen
+from ..kernels import groups
+from ..parallel import kernel, map_blocks
+from .points import Points
+from .space import Space
+
+if TYPE_CHECKING:
+    import igraph
+    import networkx as nx
+    import scipy.sparse as sp
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """Neighbour lists in CSR form, each with its strongest edge first, without self-loops or repeats.
+
+    Node i lists `indices[indptr[i]:indptr[i + 1]]`. Lists may differ in length, and be empty.
+    """
+
+    indptr: np.ndarray  # (n + 1,) int64
+    indices: np.ndarray  # (m,) int32
+    weights: np.ndarray  # (m,) float32 similarities, in the space of the search
+    values: np.ndarray  # (m,) float32 in the user's measure: raw cosines, distances or affinities
+    space: Space = field(default_factory=lambda: Space("graph"))
+    points: Points | None = None  # the nodes' vectors as the search saw them
+    directed: bool = False  # whether the user's own graph or matrix was
+
+    @classmethod
+    def from_edges(
+        cls,
+        n: int,
+        sources: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        values: np.ndarray | None = None,
+        *,
+        space: Space | None = None,
+        points: Points | None = None,
+        directed: bool = False,
+    ) -> "Graph":
+        """A graph from distinct arcs in any order. An undirected edge is given in both directions."""
+        weights = np.asarray(weights, np.float32)
+        indptr, order = groups(sources, n)
+        keys = frozen(weights), frozen(targets, np.int32)
+        map_blocks(lambda a, b: _sort_lists(indptr[a : b + 1], *keys, order), n, 1 << 14)
+        ranked = weights[order]
+        shown = ranked if values is None else np.asarray(values, np.float32)[order]
+        return cls(indptr, keys[1][order], ranked, shown, space or Space("graph"), points, directed)
+
+    def __repr__(self) -> str:
+        return f"Graph({self.n_nodes} nodes, {self.n_edges} arcs, {self.metric})"
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def n_edges(self) -> int:
+        """Listed arcs: an edge that both ends list counts twice."""
+        return len(self.indices)
+
+    @property
+    def metric(self) -> str:
+        """cosine or euclidean for vectors; distance, affinity or graph otherwise."""
+        return self.space.metric
+
+    @cached_property
+    def vectors(self) -> np.ndarray | None:
+        """The user's vectors (n, d) in node order, or None. Reading parts of `points` avoids this copy."""
+        if self.points is None:
+            return None
+        vectors, rows = self.points.vectors, self.points.rows
+        return vectors if np.array_equal(rows, np.arange(len(vectors))) else vectors[rows]
+
+    def sources(self) -> np.ndarray:
+        """The node that lists each arc, (m,) int32."""
+        return np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(self.indptr))
+
+    def arcs_of(self, nodes: np.ndarray) -> np.ndarray:
+        """The arcs that `nodes` list, in their order."""
+        starts, degrees = self.indptr[:-1][nodes], np.diff(self.indptr)[nodes]
+        return np.arange(degrees.sum()) + np.repeat(starts - degrees.cumsum() + degrees, degrees)
+
+    def ranks(self) -> np.ndarray:
+        """Each arc's place in its list, from 0."""
+        return (np.arange(self.n_edges) - np.repeat(self.indptr[:-1], np.diff(self.indptr))).astype(np.int32)
+
+    def reverse_ranks(self) -> np.ndarray:
+        """For each arc i → j, the place of i in j's list, or -1 where j does not list i."""
+        out = np.empty(self.n_edges, np.int32)
+        lists = frozen(self.indptr, np.int64), frozen(self.indices, np.int32)
+        map_blocks(lambda a, b: _reverse_ranks(*lists, a, b, out), self.n_nodes, 1 << 14)
+        return out
+
+    def distances(self) -> np.ndarray:
+        """A dissimilarity ≥ 0 per arc that falls as the weight rises: a true distance where there is one."""
+        if self.space.is_distance:
+            return self.values
+        top = 1 if self.metric == "cosine" else self.weights.max(initial=0)
+        return np.sqrt(2 * np.maximum(top - self.weights, 0))
+
+    def table(self, data: np.ndarray, k: int, fill: float) -> np.ndarray:
+        """Per-arc `data` as (n, k): the first k of each list, padded with `fill`."""
+        degrees = np.diff(self.indptr)
+        if self.n_nodes and degrees.min() == degrees.max() >= k:
+            return np.ascontiguousarray(data.reshape(self.n_nodes, degrees[0])[:, :k])
+        out = np.full((self.n_nodes, k), fill, data.dtype)
+        out[np.arange(k) < degrees[:, None]] = data if degrees.max(initial=0) <= k else data[self.ranks() < k]
+        return out
+
+    def where(self, keep: np.ndarray) -> "Graph":
+        """The same nodes with only the arcs that the mask (m,) keeps."""
+        kept = np.flatnonzero(keep)
+        weights = self.weights[kept]
+        values = weights if self.values is self.weights else self.values[kept]
+        indptr = np.searchsorted(kept, self.indptr)
+        return replace(self, indptr=indptr, indices=self.indices[kept], weights=weights, values=values)
+
+    def top(self, k: int) -> "Graph":
+        """Each node's k strongest arcs."""
+        return self if np.diff(self.indptr).max(initial=0) <= k else self.where(self.ranks() < k)
+
+    def mutual(self) -> "Graph":
+        """The arcs that both ends list."""
+        return self.where(self.reverse_ranks() >= 0)
+
+    def subgraph(self, nodes: np.ndarray) -> "Graph":
+        """The distinct `nodes`, renumbered in that order, with the arcs among them."""
+        number = np.full(self.n_nodes, -1, np.int32)
+        number[nodes] = np.arange(len(nodes))
+        indptr = np.concatenate([[0], np.cumsum(np.diff(self.indptr)[nodes])])
+        arcs = self.arcs_of(nodes)
+        points = None if self.points is None else self.points.subset(nodes)
+        lists = number[self.indices[arcs]], self.weights[arcs], self.values[arcs]
+        whole = Graph(indptr, *lists, self.space, points, self.directed)
+        return whole.where(whole.indices >= 0)
+
+    def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each undirected edge once: its two ends and its weight.
+
+        Two opposite arcs add up in the user's directed graph, and are averaged otherwise.
+        """
+        sources, back = self.sources(), self.reverse_ranks()
+        arcs = np.flatnonzero((back < 0) | (sources < self.indices))
+        targets, weights, back = self.indices[arcs], self.weights[arcs], back[arcs]
+        both = back >= 0
+        weights[both] += self.weights[self.indptr[targets[both]] + back[both]]
+        if not (self.directed and self.metric == "graph"):
+            weights[both] /= 2
+        return sources[arcs], targets, weights
+
+    def to_scipy(self) -> "sp.csr_array":
+        """The weights as an (n, n) sparse array; row i holds i's list."""
+        import scipy.sparse as sp
+
+        index = np.int32 if self.n_edges < 2**31 else np.int64
+        arrays = self.weights.copy(), self.indices.astype(index), self.indptr.astype(index)
+        return sp.csr_array(arrays, shape=(self.n_nodes, self.n_nodes))
+
+    def to_igraph(self, directed: bool = False, negative: bool = False) -> "igraph.Graph":
+        """An igraph graph with the attribute `weight`; edges of weight ≤ 0 only if `negative`."""
+        import igraph
+
+        sources, targets, weights = self._edges(directed, negative)
+        view = igraph.Graph(self.n_nodes, directed=directed)
+        view.add_edges(np.column_stack([sources, targets]).astype(np.int64))
+        view.es["weight"] = weights.tolist()
+        return view
+
+    def to_networkx(self, directed: bool = False, negative: bool = False) -> "nx.Graph":
+        """A NetworkX graph on the nodes 0 to n - 1, with the edges of `to_igraph`."""
+        import networkx as nx
+
+        view = nx.DiGraph() if directed else nx.Graph()
+        view.add_nodes_from(range(self.n_nodes))
+        view.add_weighted_edges_from(zip(*(a.tolist() for a in self._edges(directed, negative)), strict=True))
+        return view
+
+    def _edges(self, directed: bool, negative: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        sources, targets, weights = (self.sources(), self.indices, self.weights) if directed else self.pairs()
+        keep = slice(None) if negative else weights > 0
+        return sources[keep], targets[keep], weights[keep]
+
+
+@kernel
+def _reverse_ranks(indptr: np.ndarray, indices: np.ndarray, start: int, stop: int, out: np.ndarray) -> None:
+    for i in range(start, stop):
+        for arc in range(indptr[i], indptr[i + 1]):
+            theirs = indices[indptr[indices[arc]] : indptr[indices[arc] + 1]]
+            place = 0
+            for t in range(len(theirs)):
+                place += (t + 1) * (theirs[t] == i)
+            out[arc] = place - 1
+
+
+@kernel
+def _sort_lists(indptr: np.ndarray, weights: np.ndarray, targets: np.ndarray, order: np.ndarray) -> None:
+    """Shell sort of each list by falling weight, then rising target: linear on lists already in order."""
+    for i in range(len(indptr) - 1):
+        arcs = order[indptr[i] : indptr[i + 1]]
+        gap = max(len(arcs) // 64, 1)
+        while gap:
+            for t in range(gap, len(arcs)):
+                arc, place = arcs[t], t
+                key = -weights[arc], targets[arc]
+                while place >= gap and (-weights[arcs[place - gap]], targets[arcs[place - gap]]) > key:
+                    arcs[place] = arcs[place - gap]
+                    place -= gap
+                arcs[place] = arc
+            gap = max(gap * 4 // 9, 1) if gap > 1 else 0

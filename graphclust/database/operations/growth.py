@@ -1,0 +1,186 @@
+"""Commands that change which items there are, or what they hold: store, add, remove and update."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ..._utils.arrays import frozen
+from ...core.clustering import Clustering
+from ...core.errors import GraphclustError, InputError
+from ...core.items import Items, row_ids
+from ...core.nodes import Nodes
+from ...export.summary import counted
+from ...methods.registry import Method
+from ...readers.options import listed
+from ..state import State
+from . import edits, lists, recluster
+from .assignment import settle
+from .intake import appended, comparable, described, differing, matching, next_number, subset
+
+RENEW = 0.2  # the share of items that may come and go before the space and calibration are fitted anew
+
+Outcome = tuple[State, list[str]]  # with notes for the user
+MakeMethod = Callable[[], Method]
+
+
+def stored(state: State, result: Clustering) -> tuple[State, np.ndarray]:
+    """The state with a finished run, and the row of each of its items."""
+    items = result.items
+    if not len(state):
+        return recluster.adopt(appended(state, items), result, "cluster"), np.arange(len(items))
+    rows = matching(state, items)
+    if not np.array_equal(rows, np.arange(len(rows))):
+        result = _reordered(result, rows)
+    return recluster.adopt(described(state, rows, items), result, "cluster"), rows
+
+
+def add(state: State, items: Items, make: MakeMethod, copies: bool) -> tuple[State, list[str], np.ndarray]:
+    """Also returns the row of each given item."""
+    before = len(state)
+    if not items.has_ids:
+        items = replace(items, ids=row_ids(len(items), next_number(state, len(items))))
+    if not before:
+        return recluster.afresh(appended(state, items), make(), "add"), [], np.arange(len(items))
+    vectors = comparable(state, items, "add")
+    rows = state.find(items.ids).copy()
+    known = rows >= 0
+    if (clash := differing(state, rows[known], vectors[known])).any():
+        ids = listed(items.ids.filter(known).filter(clash))
+        raise InputError(f"the id {ids} exists with another vector; use update to replace vectors")
+    notes = [f"{counted(int(known.sum()), 'item')} skipped, being stored already"] if known.any() else []
+    if known.all():
+        return state, notes, rows
+    rows[~known] = before + np.arange((~known).sum())
+    state = appended(state, subset(items, np.flatnonzero(~known)) if known.any() else items)
+    assert state.vectors is not None
+    nodes = Nodes.of_vectors(state.vectors, drop_zeros=state.graph.metric == "cosine")
+    fresh = nodes.first[nodes.first >= before]
+    repeats = _repeats(nodes, before)
+    if repeats == len(items) and not (items.has_ids or copies):
+        raise InputError(
+            "every one of these vectors is stored already, so this looks like a repeat; "
+            "pass --copies, or give the items ids, to add them again"
+        )
+    notes += [f"{counted(repeats, 'new item')} with the vector of a stored one"] if repeats else []
+    return _grown(replace(state, nodes=nodes), make(), before, fresh), notes, rows
+
+
+def _grown(state: State, method: Method, before: int, fresh: np.ndarray) -> State:
+    assert state.vectors is not None
+    if len(fresh) > max(RENEW * before, 1) or len(fresh) * before > lists.EXACT_PAIRS:
+        return recluster.afresh(state, method, "add")
+    graph = lists.extended(state.graph, state.vectors, state.nodes, state.run.search())
+    state = replace(state, graph=graph).noting(drift=state.facts.drift + len(state) - before)
+    if not len(fresh):
+        return settle(recluster.spread(state), np.arange(before, len(state)))
+    arcs = recluster.displaced(state, fresh)
+    uncalibrated = state.run.state is None and hasattr(method.clusterer, "calibrate")
+    if uncalibrated or (len(arcs[0]) and state.facts.drift > RENEW * state.facts.fitted):
+        return recluster.afresh(state, method, "add")
+    return recluster.absorb(state, method, fresh, arcs)
+
+
+def remove(state: State, gone: np.ndarray, make: MakeMethod) -> Outcome:
+    stays = np.ones(len(state), np.bool_)
+    stays[gone] = False
+    keep = np.flatnonzero(stays)
+    if not len(keep):
+        return State(
+            replace(state.facts, kind="vectors", item_columns={}, edge_columns={}), runs=state.runs
+        ), []
+    vectors, nodes, edges, chosen = None, Nodes.identity(len(keep)), state.edges, state.representatives
+    if state.vectors is None:
+        graph = state.graph.subgraph(keep)
+    else:
+        vectors = frozen(state.vectors[keep])
+        nodes = Nodes.of_vectors(vectors, drop_zeros=state.graph.metric == "cosine")
+        graph = lists.reduced(state.graph, keep, vectors, nodes, state.run.search())
+    if edges is not None:
+        edges = edges.filter(
+            ~pl.any_horizontal(pl.col("from", "to").is_in(pl.Series(state.seq[gone]).implode()))
+        )
+    if chosen is not None:
+        chosen = (stays.cumsum() - 1)[np.where(stays[chosen], chosen, np.arange(len(state)))[keep]]
+    new = replace(
+        state,
+        items=state.items[keep],
+        vectors=vectors,
+        edges=edges,
+        nodes=nodes,
+        graph=graph,
+        linked=None if state.linked is None else state.linked.subgraph(keep),
+        found=state.found[keep],
+        labels=state.labels[keep],
+        confidence=state.confidence[keep],
+        representatives=chosen,
+        corrections=edits.without(state.corrections, state.seq[gone]),
+    ).noting(drift=state.facts.drift + len(state) - len(keep))
+    new = edits.reanchored(new)
+    new = settle(
+        new, np.flatnonzero(np.isin(new.labels, state.labels[gone]) | np.isin(new.found, state.found[gone]))
+    )
+    try:
+        return recluster.thin(new, make(), state.found[gone]), []
+    except GraphclustError as error:  # removing someone's data must not wait for a plugin or a model file
+        return new, [f"the clusters that lost items were not clustered again: {error}"]
+
+
+def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> Outcome:
+    """`items` may lack vectors, and then only its columns count."""
+    if not items.has_ids and len(items) != len(state):
+        raise InputError(
+            f"without ids, update needs a row for each of the {len(state):,} items; got {len(items):,}"
+        )
+    rows = state.rows(items.ids) if items.has_ids else np.arange(len(state))
+    new = described(state, rows, items)
+    vectors = state.vectors
+    if items.vectors is not None:
+        if len(rows) < len(state) or vectors is None:
+            comparable(state, items, "update some of")
+        if vectors is None or vectors.shape[1] != items.vectors.shape[1]:
+            vectors = np.zeros((len(state), items.vectors.shape[1]), np.float32)
+        elif differing(state, rows, items.vectors).any():
+            vectors = vectors.copy()
+        if vectors is not state.vectors:
+            vectors[rows] = items.vectors
+            new = new.noting(coordinates=list(items.coordinates)) if len(rows) == len(state) else new
+    elif items.matrix is not None or items.edges is not None:
+        matching(state, items)
+    if metric is not None:
+        settings = state.run.settings | {"metric": state.run.search(metric=metric).metric}
+        new = replace(new, runs=(*state.runs[:-1], replace(state.run, settings=settings)))
+    if vectors is state.vectors and metric in (None, state.graph.metric):
+        return (state if new.items.equals(state.items) else settle(new)), []
+    new = recluster.afresh(
+        replace(new, vectors=None if vectors is None else frozen(vectors)), make(), "update"
+    )
+    return replace(new, runs=(*state.runs, new.run)), []
+
+
+def _repeats(nodes: Nodes, before: int) -> int:
+    """How many rows from `before` on have the vector of a row before it, zero vectors included."""
+    stored = np.append(nodes.first < before, (nodes.of_item[:before] < 0).any())
+    return int(stored[nodes.of_item[before:]].sum())
+
+
+def _reordered(result: Clustering, rows: np.ndarray) -> Clustering:
+    """The clustering with item i moved to `rows[i]`. Its own `items` stay as they were."""
+    order, chosen, nodes = np.argsort(rows), result.representatives, result.nodes
+    graph = replace(result.node_graph, points=None)
+    if result.items.vectors is None:  # nodes are items here, so the graphs move too
+        linked = None if result.node_linked is None else result.node_linked.subgraph(order)
+        result = replace(result, node_graph=graph.subgraph(order), node_linked=linked)
+    else:
+        of_item = nodes.of_item[order]
+        listed_ = np.flatnonzero(of_item >= 0)
+        first = listed_[np.unique(of_item[listed_], return_index=True)[1]]
+        result = replace(result, nodes=Nodes(of_item, first), node_graph=graph)
+    representatives = None if chosen is None else rows[chosen][order]
+    return replace(
+        result,
+        labels=result.labels[order],
+        confidence=result.confidence[order],
+        representatives=representatives,
+    )

@@ -1,0 +1,150 @@
+"""Given items against the stored ones: whether they match, and their rows in the tables."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...constraints.corrections import filled
+from ...core.errors import InputError
+from ...core.items import Items
+from .. import columns
+from ..schema import EDGE, ITEM
+from ..state import State
+from ..vectors import stacked
+from . import edits
+
+
+def matching(state: State, items: Items) -> np.ndarray:
+    """The rows of `items`, which must be all that the database holds, and nothing else."""
+    rows = state.find(items.ids)
+    same = items.kind == state.facts.kind and len(items) == len(state) and bool((rows >= 0).all())
+    if same and items.vectors is not None and state.vectors is not None:
+        same = items.vectors.shape == state.vectors.shape and not differing(state, rows, items.vectors).any()
+    elif same and items.edges is not None:
+        mine, theirs = state.bare_items().edges, items.edges
+        assert mine is not None
+        ends = (mine.sources, rows[theirs.sources]), (mine.targets, rows[theirs.targets])
+        same = mine.directed == theirs.directed and all(
+            np.array_equal(*two) for two in (*ends, (mine.weights, theirs.weights))
+        )
+    elif same:
+        order = np.argsort(rows)
+        given = items.matrix[order[state.graph.sources()], order[state.graph.indices]]  # type: ignore[index]
+        same = np.array_equal(np.asarray(given, np.float32), state.graph.values)
+    if not same:
+        raise InputError("the database already holds other items; use add or update, or name a new file")
+    return rows
+
+
+def comparable(state: State, items: Items, action: str) -> np.ndarray:
+    """The items' vectors, if they can be measured against the stored ones."""
+    if state.vectors is None or items.vectors is None:
+        raise InputError(
+            f"cannot {action} these items: that takes vectors on both sides, but the database holds "
+            f"the kind {state.facts.kind}, and the input is of the kind {items.kind}"
+        )
+    if items.vectors.shape[1] != state.vectors.shape[1]:
+        raise InputError(
+            f"the database's vectors have {state.vectors.shape[1]} dimensions, and these have "
+            f"{items.vectors.shape[1]}; to change the embedding model, update all the items at once"
+        )
+    return items.vectors
+
+
+def appended(state: State, items: Items) -> State:
+    """The state with these items at its end, in no cluster and with no neighbours yet."""
+    n, facts = len(items), state.facts
+    names = columns.properties(
+        [] if items.columns is None else items.columns.columns, facts.item_columns, ITEM
+    )
+    seq = facts.next_seq + np.arange(n)
+    built_in = {"seq": seq, "id": items.ids, "source": None, "anchor": None, "tagged": False}
+    layout = dict.fromkeys(["layout_x", "layout_y"])
+    rows = pl.DataFrame(built_in | layout | _given(items)).cast(state.items.select(list(ITEM)).schema)
+    rows = columns.stack(state.items, rows.with_columns(columns.storable(items.columns, names)))
+    vectors, edges, edge_names = None, None, {}
+    if items.vectors is not None:
+        vectors = stacked(items.vectors[:0] if state.vectors is None else state.vectors, items.vectors)
+    if (own := items.edges) is not None:
+        edge_names = columns.properties([] if own.columns is None else own.columns.columns, {}, EDGE)
+        ends = {"from": seq[own.sources], "to": seq[own.targets], "number": np.arange(len(own.weights))}
+        edges = pl.DataFrame(ends | {"weight": own.weights.astype(float)})
+        edges = edges.with_columns(columns.storable(own.columns, edge_names))
+    linked, chosen = state.linked, state.representatives
+    new = replace(
+        state,
+        items=rows,
+        vectors=vectors,
+        edges=edges,
+        linked=None if linked is None else replace(linked, indptr=np.pad(linked.indptr, (0, n), "edge")),
+        found=np.pad(state.found, (0, n), constant_values=-1),
+        labels=np.pad(state.labels, (0, n), constant_values=-1),
+        confidence=np.pad(state.confidence, (0, n), constant_values=1),
+        representatives=None if chosen is None else np.concatenate([chosen, len(state) + np.arange(n)]),
+    )
+    new = new.noting(
+        kind=items.kind, item_columns=names, edge_columns=edge_names, next_seq=facts.next_seq + n
+    )
+    if not len(state):
+        new = new.noting(coordinates=list(items.coordinates))
+    return edits.tie_tags(new.noting(has_ids=facts.has_ids or items.has_ids))
+
+
+def _given(items: Items) -> dict[str, pl.Series]:
+    """The built-in columns of the Item table for which the input has values."""
+    given = {}
+    if items.sources is not None:
+        given["source"] = filled(items.sources)
+    if items.names is not None:
+        given["anchor"] = filled(items.names)
+        given["tagged"] = given["anchor"].is_not_null()
+    if items.positions is not None:
+        given["layout_x"], given["layout_y"] = (
+            pl.Series(axis, dtype=pl.Float64) for axis in items.positions.T
+        )
+    return given
+
+
+def described(state: State, rows: np.ndarray, items: Items) -> State:
+    """The state with the columns that `items` has in place of those of `rows`."""
+    names = columns.properties(
+        [] if items.columns is None else items.columns.columns, state.facts.item_columns, ITEM
+    )
+    given = _given(items) | {column.name: column for column in columns.storable(items.columns, names)}
+    if not given:
+        return state
+    if "anchor" in given:  # a blank tag takes back a tag, but not a name that the user gave since
+        old = state.items.select("anchor", "tagged")[rows]
+        given["anchor"] = given["anchor"].fill_null(old["anchor"].set(old["tagged"], None))
+    others = np.setdiff1d(np.arange(len(state)), rows)
+    rest = state.items.select("seq", *(name for name in given if name in state.items))[others]
+    both = columns.stack(rest, pl.DataFrame({"seq": state.seq[rows]} | given)).sort("seq")
+    new = replace(state, items=state.items.with_columns(both)).noting(item_columns=names)
+    if "anchor" in given:
+        new = edits.tie_tags(edits.retagged(state, new))
+    return new
+
+
+def differing(state: State, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    assert state.vectors is not None
+    blocks = [slice(start, start + (1 << 14)) for start in range(0, len(rows) + 1, 1 << 14)]
+    return np.concatenate([(state.vectors[rows[block]] != vectors[block]).any(1) for block in blocks])
+
+
+def next_number(state: State, n: int) -> int:
+    """Where the ids of n items without any start: after all earlier items, and clear of the user's ids."""
+    start = state.facts.next_seq
+    numbers = state.ids.cast(pl.Int64, strict=False)
+    while len(taken := numbers.filter(numbers.is_between(start, start + n - 1))):
+        start = int(taken.to_numpy().max()) + 1
+    return start
+
+
+def subset(items: Items, rows: np.ndarray) -> Items:
+    def some(part: Any) -> Any:
+        return None if part is None else part[rows]
+
+    per_item = "ids", "vectors", "sources", "names", "columns", "positions"
+    return replace(items, **{name: some(getattr(items, name)) for name in per_item})

@@ -1,0 +1,49 @@
+"""The table of questions that `review` shows."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ...constraints.corrections import Constraints
+from ...core.graph import Graph
+from ...review import ranked
+from ..state import State
+from .assignment import binding_names, names_of, tagged_pairs
+
+
+def questions(state: State, limit: int) -> pl.DataFrame:
+    """`merge` pairs two clusters' most typical items; `split` one of a doubtful part with one of the rest."""
+    graph, labels = state.graph, state.labels
+    same = np.concatenate([state.pairs("same"), tagged_pairs(state)])
+    names = binding_names(state, np.arange(len(state)))
+    constraints = Constraints(state.items["source"], names, same, state.pairs("different"))
+    rows = state.nodes.first
+    found = ranked(graph, rows, rows, labels, state.confidence, constraints, limit)
+    a, b = found["a"].to_numpy(), found["b"].to_numpy()
+    sizes = np.bincount(labels)
+    return pl.DataFrame(
+        {
+            "answer": pl.Series([None] * len(a), dtype=pl.String),
+            "question": found["question"],
+            "item": state.ids.gather(a),
+            "other": state.ids.gather(b),
+            "cluster": labels[a],
+            "other_cluster": labels[b],
+            "size": sizes[labels[a]],
+            "other_size": sizes[labels[b]],
+            "name": names_of(state, labels[a]),
+            "other_name": names_of(state, labels[b]),
+            "distance" if graph.space.is_distance else "similarity": _values(graph, a, b),
+        }
+    )
+
+
+def _values(graph: Graph, a: np.ndarray, b: np.ndarray) -> pl.Series:
+    """The user's measure between the rows; without vectors, only where the one lists the other."""
+    if graph.points is not None:
+        return pl.Series(graph.points.subset(a).measure(graph.points, b[:, None])[1][:, 0])
+    values = replace(graph, weights=graph.values).to_scipy()
+    return pl.Series(
+        [values[i, j] or values[j, i] or None for i, j in zip(a, b, strict=True)], dtype=pl.Float32
+    )

@@ -1,0 +1,91 @@
+"""A state as the tables of the schema."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ...core.graph import Graph
+from .. import columns
+from ..runs import JSON_FIELDS
+from ..schema import EDGE, FORMAT, RUN, Schema, encode_meta, schema
+from ..state import State, no_rows
+
+
+def schema_of(state: State) -> Schema:
+    def types(frame: Any, names: dict[str, str]) -> dict[str, str]:
+        return {name: columns.cypher_type(frame[name].dtype) for name in names.values()}
+
+    dim = None if state.vectors is None else state.vectors.shape[1]
+    facts = state.facts
+    return schema(dim, types(state.items, facts.item_columns), types(state.edges, facts.edge_columns))
+
+
+def schema_in(meta: dict) -> Schema:
+    """The schema that a Meta table describes."""
+    return schema(meta["dim"], meta["item_types"], meta["edge_types"])
+
+
+def table(state: State, name: str) -> pl.DataFrame:
+    match name:
+        case "Meta":
+            return _meta(state)
+        case "Run":
+            rows = [
+                asdict(run) | {key: json.dumps(getattr(run, key)) for key in JSON_FIELDS}
+                for run in state.runs
+            ]
+            return pl.DataFrame(rows, no_rows(RUN).schema)
+        case "Item":
+            return item_rows(state, slice(None))
+        case "Cluster":
+            sizes = np.bincount(state.labels)
+            ids = pl.Series("id", np.flatnonzero(sizes))
+            names = pl.DataFrame(list(state.names.items()), {"id": pl.Int64, "name": pl.String}, orient="row")
+            return (
+                ids.to_frame()
+                .join(names, "id", "left", maintain_order="left")
+                .with_columns(size=sizes[sizes > 0])
+            )
+        case "IN_CLUSTER":
+            seq, chosen = state.seq, state.representatives
+            member = {"from": seq, "to": state.labels, "confidence": state.confidence, "found": state.found}
+            representative = pl.lit(None, pl.Int64) if chosen is None else pl.Series(seq[chosen])
+            return pl.DataFrame(member).with_columns(representative=representative)
+        case "NEAR" | "LINKED":
+            graph = (state.graph if name == "NEAR" else state.linked) or State().graph
+            return arc_rows(state.seq, graph, graph.sources(), slice(None))
+        case "EDGE":
+            return no_rows(EDGE) if state.edges is None else state.edges
+        case _:
+            return state.corrections.filter(kind=name.lower()).drop("kind")
+
+
+def item_rows(state: State, rows: np.ndarray | slice) -> pl.DataFrame:
+    frame = state.items[rows]
+    if state.vectors is None:
+        return frame
+    vectors = state.vectors[rows]
+    return frame.with_columns(pl.Series("vector", vectors, pl.Array(pl.Float32, vectors.shape[1])))
+
+
+def arc_rows(seq: np.ndarray, graph: Graph, sources: np.ndarray, arcs: np.ndarray | slice) -> pl.DataFrame:
+    ends = {"from": seq[sources], "to": seq[graph.indices[arcs]]}
+    return pl.DataFrame(ends | {"weight": graph.values[arcs], "strength": graph.weights[arcs]})
+
+
+def _meta(state: State) -> pl.DataFrame:
+    def described(graph: Graph | None) -> dict | None:
+        return None if graph is None else {"space": graph.space.to_json(), "directed": bool(graph.directed)}
+
+    tables, facts = schema_of(state), state.facts
+    derived = {
+        "dim": None if state.vectors is None else state.vectors.shape[1],
+        "item_types": {name: tables["Item"].columns[name] for name in facts.item_columns.values()},
+        "edge_types": {name: tables["EDGE"].columns[name] for name in facts.edge_columns.values()},
+        "near": described(state.graph),
+        "linked": described(state.linked),
+    }
+    return encode_meta({"application": "graphclust", "format": FORMAT} | asdict(facts) | derived)
