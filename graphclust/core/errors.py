@@ -19,6 +19,10 @@ class DatabaseError(GraphclustError):
     """A database that cannot be opened, read or written."""
 
 
+class MissingExtraError(GraphclustError, ImportError):
+    """An optional dependency that is not installed."""
+
+
 def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
     """Refuse a value that is not among the allowed ones."""
     if value not in allowed:
