@@ -63,6 +63,31 @@ def map_blocks(job: Callable[[int, int], T], n: int, size: int, title: str | Non
             wait([future for future in futures if not future.cancel()])
 
 
+def even_block_size(n: int, limit: int, work: int | None = None) -> int:
+    """A block size that cuts `range(n)` into an even number of nearly equal blocks, so that no core idles.
+
+    Parameters
+    ----------
+    n : int
+    limit : int
+        About the most work that one block should hold.
+    work : int, optional
+        The work in all of `range(n)`, such as the members of n clusters. By default n.
+
+    Returns
+    -------
+    int
+        The `size` for `map_blocks`. It does not depend on the number of threads.
+
+    Examples
+    --------
+    >>> from graphclust.parallel import even_block_size
+    >>> even_block_size(1100, 1000)
+    551
+    """
+    return n // ((n if work is None else work) // limit // 2 * 2 + 2) + 1
+
+
 @lru_cache(1)
 def _pool(size: int, process: int) -> ThreadPoolExecutor:
     """Starting threads costs more than a small job. A forked process gets new ones."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels import groups
-from ..parallel import map_blocks
+from ..parallel import even_block_size, map_blocks
 from .codes import Codes
 from .exact import offer_all
 from .shortlist import Shortlist, unpack
@@ -86,7 +86,7 @@ class Centres:
             keys[a:b] = np.sort(found.keys)
 
         most = 1 << 11 if lists is None else 640 * len(lists) // OPENED  # a few hundred visitors a list
-        map_blocks(block, len(points), len(points) // (len(points) // most // 2 * 2 + 2) + 1)
+        map_blocks(block, len(points), even_block_size(len(points), most))
         return keys
 
 

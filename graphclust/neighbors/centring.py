@@ -4,6 +4,7 @@ import numpy as np
 
 from ..core.errors import InputError
 from ..core.space import Space
+from ..kernels import random_pair_sqdistances
 from ..parallel import serial_products
 
 SAMPLE = 1 << 12
@@ -45,8 +46,7 @@ def _balanced_mean(units: np.ndarray) -> np.ndarray:
     """
     plain = units.mean(0, np.float64).astype(np.float32)
     rest = units - plain
-    squares = np.einsum("ij,ij->i", rest, rest)
-    far = squares[:, None] + squares[:256] - 2 * (rest @ rest[:256].T)
+    far = random_pair_sqdistances(rest, 256)
     crowd = (far < 0.45 * np.quantile(far[:256], 0.98)).mean(1)
     weights = 1 / np.maximum(crowd, 0.001 + 0.02 * (1 - np.quantile(crowd, 0.75)))
     return plain + (weights / weights.sum()).astype(np.float32) @ rest

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..core.points import Points
-from ..parallel import kernel, map_blocks
+from ..parallel import even_block_size, kernel, map_blocks
 from .cells import Centres, Groups
 from .shortlist import unpack
 
@@ -53,7 +53,7 @@ def _add_points(sums: np.ndarray, points: Points, cells: np.ndarray) -> None:
         starts = inside.starts[a : b + 1]
         _add(points[inside.members[starts[0] : starts[-1]]], starts - starts[0], sums[a:b])
 
-    map_blocks(block, len(sums), max(len(sums) * 1024 // len(points), 1))
+    map_blocks(block, len(sums), even_block_size(len(sums), 1024, len(points)))
 
 
 @kernel

@@ -17,6 +17,7 @@ from safetensors.numpy import load_file
 
 from ..constraints.corrections import Constraints, join
 from ..core.graph import Graph
+from ..kernels import mlp_logits
 from ..parallel import map_blocks
 from .pieces import Pieces
 from .scene import Doubts, Scene
@@ -97,10 +98,8 @@ def _questions(
 
 
 def _expected(kind: str, signs: np.ndarray) -> np.ndarray:
-    *hidden, last = (layer for name, layer in _layers() if name.startswith(kind))
-    for layer in hidden:
-        signs = np.maximum(signs @ layer[:-1] + layer[-1], 0)
-    return np.exp(-np.logaddexp(0, -(signs @ last[:-1, 0] + last[-1, 0])))
+    logits = mlp_logits([layer for name, layer in _layers() if name.startswith(kind)], signs)
+    return np.exp(-np.logaddexp(0, -logits))
 
 
 @cache

@@ -1,0 +1,9 @@
+"""The examples in docstrings run as tests, each in an empty working directory."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _doctest_directory(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
