@@ -9,10 +9,24 @@ from .core.errors import InputError
 
 
 def evaluate(truth: ArrayLike, labels: ArrayLike) -> dict[str, float]:
-    """Pairwise and BCubed precision, recall and F, their mean Q, NMI, ARI, and the counts.
+    """Score a clustering against true classes.
 
-    Labels may be numbers or text. Each item with a negative number in `labels` is a cluster of its own.
+    Parameters
+    ----------
+    truth : array-like of shape (n,)
+        Each item's class, as numbers or text.
+    labels : array-like of shape (n,)
+        Each item's cluster. An item with a negative number is a cluster of its own.
 
+    Returns
+    -------
+    dict
+        In percent: `q`, `pairwise_precision`, `pairwise_recall`, `pairwise_f`, the same three for `bcubed`,
+        `nmi` and `ari`. As counts: `clusters`, `true_clusters` and `items`.
+
+    Examples
+    --------
+    >>> from graphclust.metrics import evaluate
     >>> scores = evaluate(["a", "a", "b", "b"], [0, 0, 0, 1])
     >>> scores["pairwise_recall"], scores["bcubed_recall"], scores["clusters"]
     (50.0, 75.0, 2)
@@ -30,7 +44,24 @@ def evaluate(truth: ArrayLike, labels: ArrayLike) -> dict[str, float]:
 
 
 def quality(truth: ArrayLike, labels: ArrayLike) -> float:
-    """Q, the mean of pairwise F and BCubed F."""
+    """Q, the mean of pairwise F and BCubed F.
+
+    Parameters
+    ----------
+    truth, labels : array-like of shape (n,)
+        As for `evaluate`.
+
+    Returns
+    -------
+    float
+        From 0 to 100.
+
+    Examples
+    --------
+    >>> from graphclust.metrics import quality
+    >>> quality(["a", "a", "b"], [7, 7, -1])
+    100.0
+    """
     table = _Table.of(truth, labels)
     return 50 * float(table.pairwise()[2] + table.bcubed()[2])
 

@@ -16,31 +16,87 @@ import numba
 from threadpoolctl import ThreadpoolController
 
 from . import progress
-from ._utils.caching import Cache
+from ._utils.caching import cached_jit
 
 T = TypeVar("T")
 _worker = threading.local()
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a loop. Sums may be reordered, so that they vectorise; infinities stay exact."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    compiled = numba.njit(**options)(function)  # type: ignore[call-overload]
-    compiled._cache = Cache(function)
-    return compiled
+    """Compile a loop with Numba, so that it releases the GIL and is cached on disk where that is possible.
+
+    Sums may be reordered, so that they vectorise; infinities stay exact.
+
+    Parameters
+    ----------
+    function : callable
+        A function of numbers and NumPy arrays.
+
+    Returns
+    -------
+    callable
+        It compiles on its first call, and other kernels can call it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.parallel import kernel
+    >>> @kernel
+    ... def count_positive(values):
+    ...     count = 0
+    ...     for value in values:
+    ...         count += value > 0
+    ...     return count
+    >>> count_positive(np.array([1.0, -2.0, 3.0]))
+    2
+    """
+    return cached_jit(function, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 def threads() -> int:
-    """OMP_NUM_THREADS if set, else the cores that this process may use."""
+    """The number of threads that `map_blocks` uses.
+
+    Returns
+    -------
+    int
+        OMP_NUM_THREADS if it is set, else the cores that this process may use.
+
+    Examples
+    --------
+    >>> from graphclust.parallel import threads
+    >>> threads() >= 1
+    True
+    """
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return int(asked) if asked.isdigit() and int(asked) else numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def map_blocks(job: Callable[[int, int], T], n: int, size: int, title: str | None = None) -> list[T]:
-    """`job(start, stop)` for each block of `size` in `range(n)`, on all cores; results in order.
+    """Call `job(start, stop)` for each block of `range(n)`, on all cores.
 
     Blocks do not depend on the number of threads, and matrix products inside a job take one thread,
     so results do not either. A call from inside a job runs in that job's thread.
+
+    Parameters
+    ----------
+    job : callable
+        It runs in parallel only while it releases the GIL, as kernels and NumPy do.
+    n : int
+    size : int
+        The length of each block but the last.
+    title : str, optional
+        The title of a progress bar.
+
+    Returns
+    -------
+    list
+        What each call returned, in the order of the blocks.
+
+    Examples
+    --------
+    >>> from graphclust.parallel import map_blocks
+    >>> map_blocks(lambda start, stop: (start, stop), 5, 2)
+    [(0, 2), (2, 4), (4, 5)]
     """
     blocks = [(start, min(start + size, n)) for start in range(0, n, size)]
     if getattr(_worker, "busy", False):
@@ -96,7 +152,16 @@ def _pool(size: int, process: int) -> ThreadPoolExecutor:
 
 @contextmanager
 def serial() -> Iterator[None]:
-    """Keep all work inside this block on this thread, as a Dask task must."""
+    """Keep all work inside a `with` block on the calling thread, as a Dask task must.
+
+    Examples
+    --------
+    >>> import threading
+    >>> from graphclust.parallel import map_blocks, serial
+    >>> with serial():
+    ...     set(map_blocks(lambda *_: threading.get_ident(), 8, 1)) == {threading.get_ident()}
+    True
+    """
     with serial_products(), _busy():
         yield
 
@@ -117,7 +182,18 @@ def _blas() -> ThreadpoolController:
 
 @contextmanager
 def serial_products() -> Iterator[None]:
-    """One thread for each matrix product. After a small one, BLAS's own threads spin, and slow the pool's."""
+    """Give each matrix product one thread inside a `with` block.
+
+    Its rounding then does not depend on the number of cores, and BLAS's idle threads do not slow the pool's.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.parallel import serial_products
+    >>> with serial_products():
+    ...     np.ones((1, 3)) @ np.ones((3, 1))
+    array([[3.]])
+    """
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else 0
     with _blas().limit(limits=1):

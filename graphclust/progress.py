@@ -14,7 +14,18 @@ _bars: ContextVar["Progress | None"] = ContextVar("bars", default=None)
 
 @contextmanager
 def shown(enabled: bool = True) -> Iterator[None]:
-    """Show a bar for each `step` taken inside this block."""
+    """Show a bar for each `step` taken inside a `with` block, if stderr is a terminal.
+
+    Parameters
+    ----------
+    enabled : bool, default True
+
+    Examples
+    --------
+    >>> from graphclust import progress
+    >>> with progress.shown(), progress.step("Waiting"):
+    ...     pass
+    """
     if not enabled or not sys.stderr.isatty() or _bars.get() is not None:
         yield
         return
@@ -31,7 +42,27 @@ def shown(enabled: bool = True) -> Iterator[None]:
 
 @contextmanager
 def step(title: str | None, total: float | None = None) -> Iterator[Callable[[float], None]]:
-    """One long step; yields a function that advances its bar. Without a title nothing shows."""
+    """Mark a `with` block as one long step, which has a progress bar inside `shown`.
+
+    Parameters
+    ----------
+    title : str or None
+        Without a title nothing shows.
+    total : float, optional
+        The amount of work, if it is known.
+
+    Yields
+    ------
+    callable
+        `advance(amount)` moves the bar on. Any thread may call it.
+
+    Examples
+    --------
+    >>> from graphclust import progress
+    >>> with progress.step("Counting", 3) as advance:
+    ...     for _ in range(3):
+    ...         advance(1)
+    """
     bars = _bars.get()
     if bars is None or title is None:
         yield lambda _: None

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install, then run the demo. Its files go to graphclust-demo/ in the checkout.
+# Install the core alone, then run the demo. Its files go to graphclust-demo/ in the checkout.
 set -eu
 cd "$(dirname "$0")/.."
 sh scripts/install.sh

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install with the test tools, then run the tests. Arguments go to pytest.
+# Install every extra and the test tools, then run the tests. Arguments go to pytest.
 set -eu
 cd "$(dirname "$0")/.."
 sh scripts/install.sh test

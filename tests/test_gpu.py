@@ -67,3 +67,40 @@ def test_a_model_trained_on_the_gpu_refines_alike_on_the_processor(people, tmp_p
     trained.save(tmp_path / "model.safetensors")
     loaded = DANet.load(tmp_path / "model.safetensors", device="cpu")
     np.testing.assert_allclose(trained.transform(x), loaded.transform(x), atol=2e-3)
+
+
+def precision_settings():
+    cuda = torch.backends.cuda.matmul
+    return (
+        cuda.fp32_precision,
+        torch.backends.mkldnn.matmul.fp32_precision,
+        cuda.allow_fp16_reduced_precision_reduction,
+        cuda.allow_fp16_accumulation,
+    )
+
+
+@pytest.fixture(params=["set_float32_matmul_precision", "allow_tf32", "fp32_precision"])
+def low_precision(request):
+    """Each of torch's ways to turn TF32 on, with float16 sums and autocast."""
+    cuda = torch.backends.cuda.matmul
+    with tensor.full_precision(), torch.autocast("cpu"):
+        cuda.allow_fp16_reduced_precision_reduction = cuda.allow_fp16_accumulation = True
+        if request.param == "set_float32_matmul_precision":
+            torch.set_float32_matmul_precision("medium")
+        else:
+            setattr(cuda, request.param, True if request.param == "allow_tf32" else "tf32")
+        yield request.param
+        cuda.allow_fp16_accumulation = False
+
+
+@devices
+def test_the_search_ignores_and_restores_a_callers_low_precision(people, device, low_precision, monkeypatch):
+    before, during, top = precision_settings(), set(), tensor._top
+    monkeypatch.setattr(tensor, "_top", lambda *given: during.add(precision_settings()) or top(*given))
+    test_the_search_is_exact(people, device, "cosine", 1 << 28, "too tight for float16")
+    assert during == {("ieee", "ieee", False, False)}
+    with pytest.raises(ZeroDivisionError), tensor.full_precision():
+        _ = 1 / 0
+    assert precision_settings() == before and before[0] == "tf32"
+    if low_precision != "fp32_precision":
+        assert torch.backends.cuda.matmul.allow_tf32

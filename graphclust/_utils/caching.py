@@ -1,20 +1,46 @@
-"""Numba's disk cache, read without setting up Numba's compiler."""
+"""Numba's disk cache, made quicker to read and unable to stop a run.
 
+This is the only module that touches Numba's private members, and it works without any of them.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.cpython import hashing  # noqa: F401  (defines symbols that code which hashes text links to)
+import numba
 
 
-class Cache(FunctionCache):
-    """Numba loads all of its compiler, and SciPy's linear algebra, before it looks into its cache.
+def cached_jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """`numba.njit`, cached on disk wherever a cache folder can be written."""
+    try:
+        compiled: Any = numba.njit(cache=True, **options)(function)
+    except (RuntimeError, OSError):  # Numba found no writable folder
+        return numba.njit(**options)(function)
+    with suppress(AttributeError):
+        compiled._cache = _Cache(compiled._cache)
+    return compiled
 
-    That is a quarter of a short run, and machine code needs only the runtime. The compiler still sets
-    itself up when a kernel is not in the cache.
-    """
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+class _Cache:
+    """A wrapper of one function's cache. A file that cannot be read or written counts as a miss."""
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.inner, name)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own sets up the whole compiler first, a quarter of a short run; the runtime is enough."""
+        with suppress(OSError):
+            with suppress(ImportError, AttributeError, TypeError):
+                import_module("numba.cpython.hashing")  # defines symbols that code which hashes text links to
+                import_module("numba.core.runtime").rtsys.initialize(context)
+                return self.inner._load_overload(signature, context)
+            return self.inner.load_overload(signature, context)
+        return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            self.inner.save_overload(*arguments)

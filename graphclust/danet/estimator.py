@@ -9,6 +9,7 @@ import numpy as np
 from .. import readers
 from ..core.clustering import Partition
 from ..core.errors import InputError
+from ..core.extras import require
 from ..core.graph import Graph
 from ..core.items import Items, row_ids
 from ..export.targets import Target
@@ -44,6 +45,7 @@ class DANet:
         backend: str = "auto",
         **settings: Any,
     ) -> None:
+        require("torch", "danet", "DA-Net")
         self.settings = Settings.of(preset, **settings)
         self.search = Search(metric, None, engine, device, scheduler, seed)
         self.backend = backend

@@ -1,4 +1,7 @@
-"""A clustering as a file: a table, a drawing for Gephi, or a report."""
+"""Exports.
+
+In: a `Clustering`. Out: a table, a drawing for Gephi, a report, or an object of another Python library.
+"""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path

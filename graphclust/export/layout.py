@@ -34,20 +34,20 @@ def discs(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros((0, 2)), radii
     room = (1.4 if survey.graph.metric == "graph" else 1.08) * radii + 0.35  # a network's edges need space
     filled = 0.5 + 0.45 / (1 + len(radii) / 40)  # a few discs pack more tightly than a crowd
-    order = _kinship_order(survey)
+    order = _linkage_order(survey)
     area = np.square(room[order])
     along = np.empty((len(radii), 4))
     along[order] = (np.cumsum(area)[:, None] - area[:, None] * np.linspace(1 / 8, 7 / 8, 4)) / area.sum()
     extent = np.sqrt(area.sum() / filled) / PIXEL
-    wanted = _to_disc(_hilbert(along.ravel())).reshape(-1, 4, 2).mean(1) * extent
-    away = np.linalg.norm(wanted, axis=1) + 1e-9
-    wanted *= np.clip((extent - 1.2 * room / PIXEL) / away, 0, 1)[:, None]  # large discs keep off the rim
+    targets = _to_disc(_hilbert(along.ravel())).reshape(-1, 4, 2).mean(1) * extent
+    away = np.linalg.norm(targets, axis=1) + 1e-9
+    targets *= np.clip((extent - 1.2 * room / PIXEL) / away, 0, 1)[:, None]  # large discs keep off the rim
     half = int(1.3 * extent + 4 * room[0] / PIXEL) + 8
-    centres = _settle(wanted + half, room / PIXEL, np.zeros((2 * half, 2 * half), np.bool_))
+    centres = _place_discs(targets + half, room / PIXEL, np.zeros((2 * half, 2 * half), np.bool_))
     return (centres - half) * PIXEL, radii
 
 
-def _kinship_order(survey: Survey) -> np.ndarray:
+def _linkage_order(survey: Survey) -> np.ndarray:
     """Clusters in a row, by Borůvka's rounds: each group joins the one that it is most linked to."""
     import scipy.sparse as sp
     from scipy.sparse.csgraph import connected_components
@@ -55,7 +55,7 @@ def _kinship_order(survey: Survey) -> np.ndarray:
     a, b, weights = (survey.links[name].to_numpy() for name in ("a", "b", "weight"))
     n = len(survey.ids)
     levels = [np.arange(n)]
-    jitter = np.random.default_rng(0).uniform(0.999, 1, len(weights))  # ties would join all at once
+    jitter = np.random.default_rng(0).uniform(0.999, 1, len(weights))  # equal weights would join all at once
     weights = weights * jitter
     while len(a):
         links = sp.csr_array((np.r_[weights, weights], (np.r_[a, b], np.r_[b, a])), shape=(n, n)).tocoo()
@@ -94,15 +94,15 @@ def _to_disc(points: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _settle(wanted: np.ndarray, radii: np.ndarray, taken: np.ndarray) -> np.ndarray:
-    """Put each disc, the largest first, at the first free place on a spiral around where it wants to be."""
-    centres = np.empty_like(wanted)
+def _place_discs(targets: np.ndarray, radii: np.ndarray, taken: np.ndarray) -> np.ndarray:
+    """Put each disc, the largest first, at the first free place on a spiral around its target."""
+    centres = np.empty_like(targets)
     for i in range(len(radii)):
         radius, trial, free = radii[i], 0, False
         while not free:
             reach = (0.3 + radius / 16) * trial**0.5 * (1 + trial / 2000) % len(taken)
-            x = wanted[i, 0] + reach * np.cos(2.39996 * trial)
-            y = wanted[i, 1] + reach * np.sin(2.39996 * trial)
+            x = targets[i, 0] + reach * np.cos(2.39996 * trial)
+            y = targets[i, 1] + reach * np.sin(2.39996 * trial)
             trial += 1
             free = radius < min(x, y) and max(x, y) < len(taken) - radius - 1
             if free:

@@ -98,9 +98,11 @@ def around(clustering: Clustering, chosen: Iterable[int | str], which: str | Non
     nodes, graph = clustering.nodes, clustering.node_graph
     inside = member[nodes.first]
     crossing = graph.where(np.repeat(inside, np.diff(graph.indptr)) != inside[graph.indices])
-    ties = edges.measured(crossing).sort("weight", descending=True, maintain_order=True)
-    ties = ties.with_columns(pl.Series(end, nodes.first[ties[end]], pl.Int32) for end in ("source", "target"))
-    outer = pl.Series(np.where(member[ties["source"]], ties["target"], ties["source"]))
+    outside = edges.measured(crossing).sort("weight", descending=True, maintain_order=True)
+    outside = outside.with_columns(
+        pl.Series(end, nodes.first[outside[end]], pl.Int32) for end in ("source", "target")
+    )
+    outer = pl.Series(np.where(member[outside["source"]], outside["target"], outside["source"]))
     best = outer.is_first_distinct().arg_true().head(max(SURROUNDING, int(member.sum())))
     shown = member.copy()
     shown[outer[best]] = True
@@ -112,7 +114,7 @@ def around(clustering: Clustering, chosen: Iterable[int | str], which: str | Non
             low=pl.min_horizontal("source", "target"), high=pl.max_horizontal("source", "target")
         )
         links = links.filter(shown[links["source"]] & shown[links["target"]])
-        links = pl.concat([links, ties[best]]).filter(pair.is_first_distinct())
+        links = pl.concat([links, outside[best]]).filter(pair.is_first_distinct())
     links = links.filter(shown[links["source"]] & shown[links["target"]])
     links = links.with_columns(
         pl.Series(end, np.searchsorted(rows, links[end])) for end in ("source", "target")

@@ -1,4 +1,7 @@
-"""Neighbour graphs from vectors, matrices and edges."""
+"""The neighbour search.
+
+In: vectors, a matrix or edges. Out: a `Graph` in which each node lists its nearest neighbours.
+"""
 
 from .centring import choose_metric, fit_space
 from .convert import from_edges, from_matrix

@@ -8,13 +8,13 @@ from ..kernels import random_pair_sqdistances
 from ..parallel import serial_products
 
 SAMPLE = 1 << 12
-FEWEST = 20  # below this many items, the mean is mostly the items themselves
-FLAT = 8  # in fewer dimensions than this, vectors are taken for coordinates
+MIN_ITEMS = 20  # below this many items, the mean is mostly the items themselves
+MIN_COSINE_DIM = 8  # in fewer dimensions than this, vectors are taken for coordinates
 
 
 def choose_metric(vectors: np.ndarray) -> str:
     """Euclidean for points in few dimensions, whose directions alone say little; else cosine."""
-    if vectors.shape[1] >= FLAT:
+    if vectors.shape[1] >= MIN_COSINE_DIM:
         return "cosine"
     return "cosine" if np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=0.01) else "euclidean"
 
@@ -32,7 +32,7 @@ def fit_space(vectors: np.ndarray, rows: np.ndarray, metric: str | None, center:
                 "distances; rescale them to differ by between 1e-15 and 1e15"
             )
         return Space("euclidean", centre)
-    if not center or len(rows) < FEWEST:
+    if not center or len(rows) < MIN_ITEMS:
         return Space("cosine")
     return Space("cosine", _balanced_mean(Space("cosine").project(vectors, rows[:SAMPLE])))
 
@@ -42,11 +42,11 @@ def _balanced_mean(units: np.ndarray) -> np.ndarray:
     """The mean, with no tight group counting for more than about a fiftieth of the other items.
 
     In a library that is mostly one person, the plain mean is that person, and subtracting it would leave
-    their photos looking like strangers.
+    their photos looking unrelated.
     """
     plain = units.mean(0, np.float64).astype(np.float32)
     rest = units - plain
-    far = random_pair_sqdistances(rest, 256)
-    crowd = (far < 0.45 * np.quantile(far[:256], 0.98)).mean(1)
-    weights = 1 / np.maximum(crowd, 0.001 + 0.02 * (1 - np.quantile(crowd, 0.75)))
+    squares = random_pair_sqdistances(rest, 256)
+    near_share = (squares < 0.45 * np.quantile(squares[:256], 0.98)).mean(1)
+    weights = 1 / np.maximum(near_share, 0.001 + 0.02 * (1 - np.quantile(near_share, 0.75)))
     return plain + (weights / weights.sum()).astype(np.float32) @ rest

@@ -1,19 +1,19 @@
 """Points in the form that matrix products take: rounded to int8 where that is faster, else floats."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from ..core.points import Points
 from ..parallel import kernel, map_blocks
+from . import vnni
 
 
 @dataclass(frozen=True, eq=False)
 class Codes:
     """The squared distance of i and j is `square[i] + square[j] - 2 scale[i] scale[j] rows[i]·rows[j]`."""
 
-    rows: np.ndarray  # (n, d) int8, float32 or float64
+    rows: np.ndarray  # (n, d) float32 or float64; or int8, padded with zeros to a multiple of 4
     scale: np.ndarray  # (n,)
     square: np.ndarray  # (n,) squared lengths
 
@@ -21,7 +21,8 @@ class Codes:
     def of(cls, points: Points | np.ndarray, dtype: type) -> "Codes":
         n, d = len(points), points[:0].shape[1]
         real = np.float64 if dtype is np.float64 else np.float32
-        codes = cls(np.empty((n, d), dtype), np.ones(n, real), np.empty(n, real))
+        width = d + -d % 4 if dtype is np.int8 else d
+        codes = cls(np.zeros((n, width), dtype), np.ones(n, real), np.empty(n, real))
 
         def block(a: int, b: int) -> None:
             exact: np.ndarray = np.ascontiguousarray(points[a:b], real)
@@ -48,11 +49,7 @@ class Codes:
 
 def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ right.T`; int8 rows give exact int32 sums."""
-    if left.dtype != np.int8:
-        return left @ right.T
-    import torch
-
-    return torch._int_mm(torch.from_numpy(left), torch.from_numpy(right).T).numpy()
+    return vnni.products(left, right) if left.dtype == np.int8 else left @ right.T
 
 
 def float_type(points: Points) -> type:
@@ -61,19 +58,9 @@ def float_type(points: Points) -> type:
 
 
 def fast_type(points: Points) -> type:
-    """int8 where the processor multiplies it fast and the work repays loading torch."""
-    if points.dim > 32 and len(points) ** 2 * points.dim > 8e11 and _has_vnni():
-        import torch  # noqa: F401 - loaded before any thread pool, which then limits its threads
-
-        return np.int8
-    return float_type(points)
-
-
-@cache
-def _has_vnni() -> bool:
-    from llvmlite.binding import get_host_cpu_features
-
-    return bool(get_host_cpu_features().get("avx512vnni"))
+    """int8 where the processor multiplies it fast and the search is large."""
+    large = points.dim > 32 and len(points) ** 2 * points.dim > 8e11
+    return np.int8 if large and vnni.available() else float_type(points)
 
 
 @kernel

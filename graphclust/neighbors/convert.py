@@ -41,9 +41,9 @@ def _closest(matrix: np.ndarray, kind: str, k: int) -> tuple[np.ndarray, np.ndar
     targets = np.empty((n, k), np.int32)
 
     def block(a: int, b: int) -> bool:
-        far = matrix[a:b] * np.float32(1 if kind == "distance" else -1)
-        far[np.arange(b - a), np.arange(a, b)] = np.inf
-        targets[a:b] = np.argpartition(far, max(k - 1, 0), axis=1)[:, :k]
+        keys = matrix[a:b] * np.float32(1 if kind == "distance" else -1)
+        keys[np.arange(b - a), np.arange(a, b)] = np.inf
+        targets[a:b] = np.argpartition(keys, max(k - 1, 0), axis=1)[:, :k]
         return not np.allclose(matrix[a:b], matrix[:, a:b].T, rtol=1e-4, atol=1e-5 * np.abs(matrix[a]).max())
 
     directed = any(map_blocks(block, n, 256, "Finding neighbours"))

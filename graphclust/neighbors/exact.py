@@ -37,14 +37,14 @@ def among(points: Points, k: int) -> Found:
 
 
 def offer_each_other(shortlist: Shortlist) -> None:
-    """Rate all the queries for each other. One product of two tiles serves both."""
+    """Compare every query with every other. One product of two tiles serves both."""
     codes, ids = shortlist.queries, np.arange(len(shortlist.queries), dtype=np.int32)
     tiles = [slice(start, start + SIDE) for start in range(0, len(ids), SIDE)]
     locks = [threading.Lock() for _ in tiles]
 
-    def rate(asking: int, base: int, dots: np.ndarray) -> None:
-        with locks[asking]:
-            shortlist.rate(ids[tiles[asking]], dots, codes[tiles[base]], ids[tiles[base]])
+    def rate(query_ids: int, base: int, dots: np.ndarray) -> None:
+        with locks[query_ids]:
+            shortlist.rate(ids[tiles[query_ids]], dots, codes[tiles[base]], ids[tiles[base]])
 
     def row(i: int, _: int) -> None:
         for j in range(i, len(tiles)):
@@ -68,11 +68,11 @@ def _transposed(matrix: np.ndarray) -> np.ndarray:
 
 
 def offer_all(shortlist: Shortlist, base: Codes, ids: np.ndarray) -> None:
-    """Rate all of `base` for every query."""
+    """Compare every query with all of `base`."""
 
     def block(a: int, b: int) -> None:
-        asking = np.arange(a, b, dtype=np.int32)
+        query_ids = np.arange(a, b, dtype=np.int32)
         for start in range(0, len(base), TILE):
-            shortlist.offer(asking, base[start : start + TILE], ids[start : start + TILE])
+            shortlist.offer(query_ids, base[start : start + TILE], ids[start : start + TILE])
 
     map_blocks(block, len(shortlist.queries), 256)

@@ -6,7 +6,7 @@ from .. import progress
 from ..core.points import Points
 from ..parallel import threads
 from .exact import among, nearest
-from .partitioned import SAMPLE
+from .ivf.index import SAMPLE
 from .shortlist import Found, rescore
 
 RECALL = 0.975  # on the sample; three standard errors above the promised 0.95
@@ -25,21 +25,21 @@ def search(points: Points, k: int, seed: int) -> Found:
             index.add_items(points[start : start + BLOCK], num_threads=1)  # threads would not repeat
             advance(BLOCK)
 
-    def ask(rows: np.ndarray) -> np.ndarray:
+    def query(rows: np.ndarray) -> np.ndarray:
         found = index.knn_query(points[rows], k + 1, num_threads=threads())[0].astype(np.int32)
         return np.where(found == rows[:, None], -1, found)
 
-    sample, everyone = np.arange(min(n, SAMPLE)), np.arange(n)
+    sample, rows = np.arange(min(n, SAMPLE)), np.arange(n)
     truth = nearest(points.subset(sample), points, k, sample)[0]
-    depth = max(64, 2 * k)
+    ef = max(64, 2 * k)
     try:
-        while depth <= max(n // 8, 2 * k, 64):
-            index.set_ef(depth)
-            if (truth[:, :, None] == ask(sample)[:, None]).any(2).mean() >= RECALL:
+        while ef <= max(n // 8, 2 * k, 64):
+            index.set_ef(ef)
+            if (truth[:, :, None] == query(sample)[:, None]).any(2).mean() >= RECALL:
                 with progress.step("Finding neighbours"):
-                    found = [ask(everyone[start : start + BLOCK]) for start in range(0, n, BLOCK)]
+                    found = [query(rows[start : start + BLOCK]) for start in range(0, n, BLOCK)]
                 return rescore(points, points, np.concatenate(found), k)
-            depth *= 2
+            ef *= 2
     except RuntimeError:  # among many near-copies, hnswlib reaches fewer than k points
         pass
     return among(points, k)

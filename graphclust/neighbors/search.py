@@ -9,9 +9,10 @@ import numpy as np
 from .. import devices
 from ..core.graph import Graph
 from ..core.points import Points
-from . import hnsw, partitioned
+from . import hnsw
 from .convert import typical
 from .exact import among
+from .ivf import index as ivf
 from .options import DEFAULT_K, Search
 from .shortlist import Found
 
@@ -34,7 +35,7 @@ def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Foun
     n, engine = len(points), search.engine
     small = n * n * (points.dim + 32) < 3.2e10
     if k and search.scheduler is not None:
-        from . import distributed
+        from .ivf import distributed
 
         return distributed.search(points, k, search.seed, search.scheduler, shards)
     large = n * n * points.dim > (8e11 if engine == "auto" else 2e11)
@@ -44,4 +45,4 @@ def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Foun
         return tensor.search(points, k, "cuda")
     if not k or engine == "exact" or (engine == "auto" and small):
         return among(points, k)
-    return (hnsw if engine == "hnsw" else partitioned).search(points, k, search.seed)
+    return (hnsw if engine == "hnsw" else ivf).search(points, k, search.seed)

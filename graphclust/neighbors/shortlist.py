@@ -4,7 +4,8 @@ from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from llvmlite import ir
+from numba.extending import intrinsic
 
 from .._utils.arrays import frozen
 from ..core.points import Points
@@ -46,22 +47,22 @@ class Shortlist:
         """
         self.queries, self.repeats = queries, repeats
         self.own = np.full(len(queries), -1, np.int32) if own is None else np.array(own, np.int32)
-        far = np.array([np.inf] if within is None else within, np.float32)
+        bits = np.array([np.inf] if within is None else within, np.float32)
         self.keys = np.empty((len(queries), size), np.int64)
-        self.keys[:] = far.view(np.int32).astype(np.int64)[:, None] << 32 | 0xFFFFFFFF
+        self.keys[:] = bits.view(np.int32).astype(np.int64)[:, None] << 32 | 0xFFFFFFFF
 
-    def offer(self, asking: np.ndarray, base: Codes, ids: np.ndarray, lock: Any = None) -> None:
-        """Rate `base`, known as `ids`, for the queries `asking`. Threads that share queries share a lock."""
+    def offer(self, query_ids: np.ndarray, base: Codes, ids: np.ndarray, lock: Any = None) -> None:
+        """Push `base`, numbered `ids`, on the heaps of `query_ids`. Threads that share heaps share a lock."""
         queries, step = self.queries, max((1 << 19) // max(len(base), 1), 256)
-        for start in range(0, len(asking), step):
-            some = asking[start : start + step]
+        for start in range(0, len(query_ids), step):
+            some = query_ids[start : start + step]
             dots = products(queries.rows.take(some, 0), base.rows)
             with lock or nullcontext():
                 self.rate(some, dots, base, ids)
 
-    def rate(self, asking: np.ndarray, dots: np.ndarray, base: Codes, ids: np.ndarray) -> None:
-        """`offer`, for a caller that has the products (asking, base) already."""
-        queries = self.keys, self.own, asking, self.queries.scale, self.queries.square
+    def rate(self, query_ids: np.ndarray, dots: np.ndarray, base: Codes, ids: np.ndarray) -> None:
+        """`offer`, for a caller that has the products (query_ids, base) already."""
+        queries = self.keys, self.own, query_ids, self.queries.scale, self.queries.square
         _offer(*queries, dots, base.scale, base.square, ids, self.repeats)
 
     def candidates(self) -> np.ndarray:
@@ -69,11 +70,19 @@ class Shortlist:
         return self.keys.astype(np.int32)
 
 
+@intrinsic
+def _trailing_zeros(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return bits(bits), generate
+
+
 @kernel
 def _offer(
     keys: np.ndarray,
     own: np.ndarray,
-    asking: np.ndarray,
+    query_ids: np.ndarray,
     scales: np.ndarray,
     squares: np.ndarray,
     dots: np.ndarray,
@@ -83,31 +92,31 @@ def _offer(
     repeats: bool,
 ) -> None:
     size, width = keys.shape[1], dots.shape[1]
-    far, lanes = np.empty(width, np.int32), np.empty(LANES, np.int32)
+    bits, lanes = np.empty(width, np.int32), np.empty(LANES, np.int32)
     flags = np.zeros((width + 63) // 64 * 64, np.uint8)
     words = flags.view(np.uint64)
-    tops, facts = np.empty(len(asking), np.int64), np.empty((len(asking), 2), scales.dtype)
-    for r, query in enumerate(asking):  # in a loop of their own, these cache misses overlap
-        tops[r], facts[r, 0], facts[r, 1] = keys[query, 0], scales[query], squares[query]
-    for r, query in enumerate(asking):
-        least = distance_bits(dots[r], facts[r, 0], facts[r, 1], base_scales, base_squares, far)
+    tops, terms = np.empty(len(query_ids), np.int64), np.empty((len(query_ids), 2), scales.dtype)
+    for r, query in enumerate(query_ids):  # in a loop of their own, these cache misses overlap
+        tops[r], terms[r, 0], terms[r, 1] = keys[query, 0], scales[query], squares[query]
+    for r, query in enumerate(query_ids):
+        least = distance_bits(dots[r], terms[r, 0], terms[r, 1], base_scales, base_squares, bits)
         limit = np.int32(tops[r] >> 32)
         if least > limit:
             continue
         heap = keys[query]
         if np.int32(heap[0]) < 0 and size < LANES <= width:
-            limit = min(limit, _enough(far, size + 1, lanes))
+            limit = min(limit, _initial_limit(bits, size + 1, lanes))
         for t in range(width):
-            flags[t] = far[t] <= limit
+            flags[t] = bits[t] <= limit
         for start in range(0, width, 64):
             hits = np.uint64(0)
             for t in range(8):  # the product gathers eight flags into its top byte
                 byte = words[np.uint64(start // 8 + t)] * np.uint64(0x0102040810204080) >> np.uint64(56)
                 hits |= byte << np.uint64(8 * t)
             while hits:
-                t = start + np.int64(trailing_zeros(hits))  # type: ignore[call-arg, assignment]
+                t = start + np.int64(_trailing_zeros(hits))  # type: ignore[call-arg, assignment]
                 hits &= hits - np.uint64(1)
-                key = np.int64(far[t]) << 32 | ids[t]
+                key = np.int64(bits[t]) << 32 | ids[t]
                 if key >= heap[0] or ids[t] == own[query]:
                     continue
                 known = False
@@ -127,13 +136,13 @@ def _offer(
 
 
 @kernel
-def _enough(far: np.ndarray, count: int, lanes: np.ndarray) -> np.int32:
-    """A limit that at least `count` of `far` keep to, and few more. It spares an empty heap most work."""
+def _initial_limit(bits: np.ndarray, count: int, lanes: np.ndarray) -> np.int32:
+    """A limit that at least `count` of `bits` are within, and few more. It fills an empty heap fast."""
     for t in range(LANES):
-        lanes[t] = far[t]
-    for start in range(LANES, len(far) - LANES + 1, LANES):
+        lanes[t] = bits[t]
+    for start in range(LANES, len(bits) - LANES + 1, LANES):
         for t in range(LANES):
-            lanes[t] = min(lanes[t], far[np.uint64(start + t)])
+            lanes[t] = min(lanes[t], bits[np.uint64(start + t)])
     limit = np.int32(0x7FFFFFFF)
     for lane in lanes:
         below = np.int32(0)

@@ -4,6 +4,10 @@ Products in float16 pick twice the candidates needed. A point whose last neighbo
 rejected ones by more than float16 can err is searched again in float32, so the answer is exact.
 """
 
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,8 +21,34 @@ from .shortlist import Found, rescore
 GROUP = 32  # scores that one maximum stands for
 ERROR = 2e-3  # a bound on the error of a float16 score, for vectors no longer than 1
 BLOCK = 1 << 33  # bytes of scores at a time; more would be no faster
+_precision_lock = threading.RLock()
 
 
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Turn off whatever lets torch round more than ERROR allows for, and restore the caller's settings.
+
+    That is TF32 and bfloat16 in float32 products, float16 sums in float16 products, and autocast.
+    The settings are global, so one search runs at a time.
+    """
+    cuda = torch.backends.cuda.matmul
+    with _precision_lock, ExitStack() as undo:
+        for backend in cuda, getattr(torch.backends.mkldnn, "matmul", None):
+            if hasattr(backend, "fp32_precision"):  # since torch 2.9; the call below sets these too
+                undo.callback(setattr, backend, "fp32_precision", backend.fp32_precision)  # type: ignore[union-attr]
+                backend.fp32_precision = "ieee"  # type: ignore[union-attr]
+        undo.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
+        torch.set_float32_matmul_precision("highest")
+        for flag in "allow_fp16_reduced_precision_reduction", "allow_fp16_accumulation":
+            if getattr(cuda, flag, False):
+                undo.callback(setattr, cuda, flag, True)
+                setattr(cuda, flag, False)
+        for device in "cpu", "cuda":
+            undo.enter_context(torch.autocast(device, enabled=False))
+        yield
+
+
+@full_precision()
 def search(points: Points, k: int, device: str, budget: int | None = None) -> Found:
     """Each point's k nearest others, in blocks that fit `budget` bytes: by default half the free memory."""
     budget = budget or (torch.cuda.mem_get_info()[0] // 2 if device == "cuda" else 1 << 28)
@@ -34,8 +64,8 @@ def search(points: Points, k: int, device: str, budget: int | None = None) -> Fo
             step = max(min(budget // 3, BLOCK) // (width * dtype.itemsize), 1)
             for start in range(0, n, step):
                 rows = slice(start, start + step)
-                asking = base.rows[rows] if chunk >= n else _upload(points.subset(rows), device, dtype)
-                scores, indices = base.nearest(asking, size)
+                queries = base.rows[rows] if chunk >= n else _upload(points.subset(rows), device, dtype)
+                scores, indices = base.nearest(queries, size)
                 scores, indices = scores.float(), indices.int() + first
                 if chunk < n:
                     scores = torch.cat([scores, torch.from_numpy(best[rows]).to(device)], 1)
@@ -43,8 +73,8 @@ def search(points: Points, k: int, device: str, budget: int | None = None) -> Fo
                     scores, places = scores.topk(size, sorted=False)
                     best[rows], indices = scores.cpu().numpy(), indices.gather(1, places)
                 found[rows] = indices.cpu().numpy()
-                advance(len(asking) * len(base.rows))
-    del base, asking
+                advance(len(queries) * len(base.rows))
+    del base, queries
     torch.cuda.empty_cache()
     order = np.argsort(found.min(1))
     found[found == np.arange(n, dtype=np.int32)[:, None]] = -1
@@ -66,32 +96,32 @@ class _Base:
         self.rows, self.bias, self.longest = rows, lengths.square() / -2, lengths.max()
         if rows.dtype == torch.float32:  # tensor cores want both sides in multiples of 8
             extra = -len(rows) % GROUP
-            self.rough = pad(self._rounded(rows), (0, 0, 0, extra))
-            self.rough_bias = pad((self.bias / self.longest**2).half(), (0, extra), value=-torch.inf)
+            self.half = pad(self._rounded(rows), (0, 0, 0, extra))
+            self.half_bias = pad((self.bias / self.longest**2).half(), (0, extra), value=-torch.inf)
 
     def _rounded(self, rows: Tensor) -> Tensor:
         return pad((rows / self.longest).half(), (0, -rows.shape[1] % 8))
 
-    def nearest(self, asking: Tensor, size: int) -> tuple[Tensor, Tensor]:
-        """The best scores of each of `asking`, and their rows."""
-        squares = asking.square().sum(1, keepdim=True)
+    def nearest(self, queries: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        """The best scores of each query, and their rows."""
+        squares = queries.square().sum(1, keepdim=True)
         if self.rows.dtype != torch.float32 or len(self.rows) <= 2 * size:
-            scores, indices = self._exact(asking, size)
+            scores, indices = self._exact(queries, size)
             return scores - squares / 2, indices
-        rough, indices = _top(torch.addmm(self.rough_bias, self._rounded(asking), self.rough.T), 2 * size)
+        half, indices = _top(torch.addmm(self.half_bias, self._rounded(queries), self.half.T), 2 * size)
         indices.clamp_(max=len(self.rows) - 1)  # padding is picked only after an overflow, which is redone
-        scores = self.bias[indices] + (self.rows[indices] @ asking[:, :, None])[..., 0]
+        scores = self.bias[indices] + (self.rows[indices] @ queries[:, :, None])[..., 0]
         scores, places = scores.topk(size, sorted=False)
         indices = indices.gather(1, places)
-        margin = scores.amin(1) / self.longest**2 - rough.amin(1)
-        sure = margin.isfinite() & (margin > ERROR * (squares[:, 0].sqrt() / self.longest).clamp(min=1))
-        again = (~sure).nonzero()[:, 0]
+        margin = scores.amin(1) / self.longest**2 - half.amin(1)
+        proven = margin.isfinite() & (margin > ERROR * (squares[:, 0].sqrt() / self.longest).clamp(min=1))
+        again = (~proven).nonzero()[:, 0]
         if len(again):
-            scores[again], indices[again] = self._exact(asking[again], size)
+            scores[again], indices[again] = self._exact(queries[again], size)
         return scores - squares / 2, indices
 
-    def _exact(self, asking: Tensor, size: int) -> tuple[Tensor, Tensor]:
-        return _top(torch.addmm(self.bias, asking, self.rows.T), size)
+    def _exact(self, queries: Tensor, size: int) -> tuple[Tensor, Tensor]:
+        return _top(torch.addmm(self.bias, queries, self.rows.T), size)
 
 
 def _top(scores: Tensor, size: int) -> tuple[Tensor, Tensor]:

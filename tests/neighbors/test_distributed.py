@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 import graphclust
 from graphclust import metrics
-from graphclust.neighbors import cells, distributed
+from graphclust.neighbors.ivf import cells, distributed
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_data_without_clusters_gives_the_exact_graph(cluster, metric):
 
 
 def test_workers_look_centres_up_as_one_machine_does(cluster, library, monkeypatch):
-    monkeypatch.setattr(cells, "DIRECT", 20)
+    monkeypatch.setattr(cells, "FLAT_LIMIT", 20)
     spread = graphclust.knn_graph(library[0], scheduler=cluster.scheduler_address)
     assert agreement(spread, graphclust.knn_graph(library[0], engine="partitioned")) > 0.99
 

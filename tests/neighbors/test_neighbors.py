@@ -11,7 +11,8 @@ import graphclust
 from graphclust import neighbors
 from graphclust.core.points import Points
 from graphclust.core.space import Space
-from graphclust.neighbors import cells, codes, partitioned, shortlist
+from graphclust.neighbors import codes, shortlist, vnni
+from graphclust.neighbors.ivf import cells, index
 
 engines = pytest.mark.parametrize("engine", ["exact", "partitioned", "hnsw"])
 metrics = pytest.mark.parametrize("metric", ["cosine", "euclidean"])
@@ -108,11 +109,9 @@ def test_row_order_and_threads_change_nothing(people, engine, monkeypatch):
 @pytest.mark.parametrize("noise", [0.5, 0.002])
 def test_int8_is_used_only_where_it_ranks_correctly(people, monkeypatch, metric, noise):
     x = people([200] * 15, noise=noise)[0]
-    monkeypatch.setattr(partitioned, "fast_type", lambda points: np.int8)
-    used, encode = [], partitioned.Local.encode
-    monkeypatch.setattr(
-        partitioned.Local, "encode", lambda self, dtype: used.append(dtype) or encode(self, dtype)
-    )
+    monkeypatch.setattr(index, "fast_type", lambda points: np.int8)
+    used, encode = [], index.Local.encode
+    monkeypatch.setattr(index.Local, "encode", lambda self, dtype: used.append(dtype) or encode(self, dtype))
     graph = graphclust.knn_graph(x, 32, engine="partitioned", metric=metric)
     assert (used[-1] is np.int8) == (noise == 0.5)
     assert recall(lists_of(graph, 32), x, metric) >= 0.95
@@ -128,16 +127,16 @@ def test_recall_with_centres_looked_up_and_probes_in_waves(people, monkeypatch, 
         "plane": rng.lognormal(size=(12_000, 3)),
         "line": rng.random((12_000, 1)) * [1, 2] + [1, 0],
     }[shape]
-    monkeypatch.setattr(cells, "DIRECT", 50)
-    monkeypatch.setattr(cells, "FILED", 3)
-    monkeypatch.setattr(cells, "OPENED", 2)
-    monkeypatch.setattr(partitioned, "WAVE", 1)
-    monkeypatch.setattr(partitioned, "HELD", 2)
-    plans, scan = [], partitioned.Local.scan
-    monkeypatch.setattr(partitioned.Local, "scan", lambda s, plan, k: plans.append(plan) or scan(s, plan, k))
+    monkeypatch.setattr(cells, "FLAT_LIMIT", 50)
+    monkeypatch.setattr(cells, "LISTS_PER_CENTROID", 3)
+    monkeypatch.setattr(cells, "LISTS_PER_POINT", 2)
+    monkeypatch.setattr(index, "BATCH_PROBES", 1)
+    monkeypatch.setattr(index, "PROBES_PER_POINT", 2)
+    plans, scan = [], index.Local.scan
+    monkeypatch.setattr(index.Local, "scan", lambda s, plan, k: plans.append(plan) or scan(s, plan, k))
     graph = graphclust.knn_graph(x, 16, engine="partitioned", metric=metric)
-    assert plans[0].centres.lists is not None
-    assert np.isfinite(plans[0].reach)
+    assert plans[0].centroids.lists is not None
+    assert np.isfinite(plans[0].radius_factor)
     assert recall(lists_of(graph, 16), x.astype(np.float32), metric) >= 0.95
     assert graph.to_scipy().tocoo().tocsr().nnz == graph.n_edges
 
@@ -157,7 +156,7 @@ def test_a_shortlist_is_the_start_of_the_sorted_offers(width, size, bound, repea
 
 
 def test_int8_codes_give_nearly_the_same_products(people):
-    x = people([5] * 20)[0]
+    x = people([5] * 20, d=50)[0]
     coded = codes.Codes.of(x, np.int8)
     found = codes.products(coded.rows, coded.rows) * np.outer(coded.scale, coded.scale)
     np.testing.assert_allclose(found, x @ x.T, atol=0.01 * (x @ x.T).max())
@@ -205,3 +204,15 @@ def test_points_in_few_dimensions_are_euclidean_unless_on_a_sphere():
 def test_bad_options_are_named(options):
     with pytest.raises(graphclust.InputError, match=f"{next(iter(options))} must be"):
         graphclust.knn_graph(np.eye(30, 20), **options)
+
+
+@given(st.integers(0, 40), st.integers(0, 100), st.integers(1, 300), st.booleans(), st.integers(0, 99))
+def test_int8_products_are_exact(height, width, words, extreme, seed):
+    rng = np.random.default_rng(seed)
+    values = np.array([-127, 127] if extreme else range(-127, 128), np.int8)
+    left, right = (rng.choice(values, (n, 4 * words)) for n in (height, width))
+    expected = left.astype(np.int64) @ right.T.astype(np.int64)
+    np.testing.assert_array_equal(vnni.products(left, right), expected)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vnni, "available", lambda: False)
+        np.testing.assert_array_equal(vnni.products(left, right), expected)

@@ -1,4 +1,4 @@
-"""Mini-batch k-means that seeds new centres among the points that fit worst.
+"""Mini-batch k-means that seeds new centroids among the points that fit worst.
 
 With fixed random seeds, a third of the points belong to groups that got none. They scatter over many
 cells, and only wide probing finds them again.
@@ -9,45 +9,48 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..core.points import Points
-from ..parallel import even_block_size, kernel, map_blocks
-from .cells import Centres, Groups
-from .shortlist import unpack
+from ...core.points import Points
+from ...parallel import even_block_size, kernel, map_blocks
+from ..shortlist import unpack
+from .cells import InvertedLists, Quantizer
 
 BATCHES = (0.02, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.14)  # shares of the points in each round
-MEMORY = 0.7  # what is left of a centre's weight after a round
-FEWEST = 3.3  # the weight of a centre that is worth keeping in the end
-WORST = 0.2  # the share of a batch that seeds are drawn from
-Assign = Callable[[Centres, int, int], np.ndarray]  # the key of the nearest centre, for a range of points
+DECAY = 0.7  # what is left of a centroid's weight after a round
+MIN_WEIGHT = 3.3  # the weight of a centroid that is worth keeping in the end
+SEED_SHARE = 0.2  # the share of a batch that seeds are drawn from
+Assign = Callable[[Quantizer, int, int], np.ndarray]  # the key of the nearest centroid, for a range of points
 
 
-def fit(points: Points, size: int, dtype: type, assign: Assign) -> Centres:
-    """Centres for cells of roughly `size` points. The points are in random order."""
+def fit(points: Points, size: int, dtype: type, assign: Assign) -> Quantizer:
+    """Quantizer for cells of roughly `size` points. The points are in random order."""
     n = len(points)
     means = points[n - max(n // (3 * size), 1) :]
     weights, spreads = np.ones(len(means)), np.zeros(len(means))
     edges = np.unique((np.cumsum((0, *BATCHES)) * n).astype(int)).tolist()
     for start, stop in pairwise(edges):
-        cells, far = unpack(assign(Centres.of(means, spreads, dtype), start, stop))
-        old, means = means, means * (MEMORY * weights).astype(np.float32)[:, None]
+        cells, squares = unpack(assign(Quantizer.of(means, spreads, dtype), start, stop))
+        old, means = means, means * (DECAY * weights).astype(np.float32)[:, None]
         _add_points(means, points.subset(slice(start, stop)), cells)
-        scatter = MEMORY * weights * spreads + np.bincount(cells, far - spreads[cells], len(means))
-        weights = MEMORY * weights + np.bincount(cells, minlength=len(means))
+        scatter = DECAY * weights * spreads + np.bincount(cells, squares - spreads[cells], len(means))
+        weights = DECAY * weights + np.bincount(cells, minlength=len(means))
         means /= weights.astype(np.float32)[:, None]
         old -= means
         spreads = np.maximum(scatter / weights - np.einsum("ij,ij->i", old, old), 0)
 
         last = stop == edges[-1]
         # A seed has three rounds to attract a point.
-        kept = weights > (min(FEWEST, weights.max() / 2) if last else MEMORY**2.5)
-        seeds = start + np.flatnonzero(far > np.quantile(far, 1 - WORST))[: 0 if last else n // (6 * size)]
+        kept = weights > (min(MIN_WEIGHT, weights.max() / 2) if last else DECAY**2.5)
+        seeds = (
+            start
+            + np.flatnonzero(squares > np.quantile(squares, 1 - SEED_SHARE))[: 0 if last else n // (6 * size)]
+        )
         means, spreads = np.vstack([means[kept], points[seeds]]), np.pad(spreads[kept], (0, len(seeds)))
         weights = np.pad(weights[kept], (0, len(seeds)), constant_values=1)
-    return Centres.of(means, spreads, dtype)
+    return Quantizer.of(means, spreads, dtype)
 
 
 def _add_points(sums: np.ndarray, points: Points, cells: np.ndarray) -> None:
-    inside = Groups.of(cells, np.arange(len(points)), len(sums))
+    inside = InvertedLists.of(cells, np.arange(len(points)), len(sums))
 
     def block(a: int, b: int) -> None:
         starts = inside.starts[a : b + 1]

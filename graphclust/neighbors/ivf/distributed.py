@@ -1,4 +1,4 @@
-"""The partitioned engine on Dask: workers hold shards, and each group of cells is scanned by one task.
+"""The IVF index on Dask: workers hold shards, and each group of cells is scanned by one task.
 
 A point travels only to the groups whose cells it probes, so traffic grows in step with the points.
 Every task is a pure function of the files, so Dask redoes what a lost worker held.
@@ -13,17 +13,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import progress
-from ..core.errors import GraphclustError, InputError
-from ..core.points import Points
-from ..core.space import Space
-from ..parallel import serial, threads
-from . import partitioned
-from .cells import Centres, Groups, sizes, visit
-from .codes import Codes
-from .exact import offer_all
-from .probing import FEW, Plan
-from .shortlist import Found, Shortlist, best_of, rescore, spare, unpack
+from ... import progress
+from ...core.errors import GraphclustError, InputError
+from ...core.points import Points
+from ...core.space import Space
+from ...parallel import serial, threads
+from ..codes import Codes
+from ..exact import offer_all
+from ..shortlist import Found, Shortlist, best_of, rescore, spare, unpack
+from . import index
+from .cells import InvertedLists, Quantizer, scan_cells, sizes
+from .probing import LOOKUP_CELLS, ProbePlan
 
 Shard = tuple[int, int, Callable[[], np.ndarray]]  # a range of rows, and how a worker reads it
 PART = 100_000  # points in a shard of an array in memory, and in a group of cells
@@ -31,9 +31,9 @@ TIMEOUT = 10  # seconds to wait for the scheduler, and for its first worker
 
 
 def search(points: Points, k: int, seed: int, address: str, shards: Sequence[Shard] = ()) -> Found:
-    """`partitioned.search` on the workers. Without `shards` to read, the vectors are sent to them."""
+    """`index.search` on the workers. Without `shards` to read, the vectors are sent to them."""
     with _connect(address) as client:
-        return partitioned.search(points, k, seed, _Workers(client, points, shards))
+        return index.search(points, k, seed, _Workers(client, points, shards))
 
 
 @contextmanager
@@ -80,9 +80,9 @@ class _Parcel:
 
     ids: np.ndarray
     vectors: np.ndarray
-    homes: np.ndarray  # cells, counted from the group's first; outside it for visitors
-    who: np.ndarray  # probes: a row of this parcel
-    where: np.ndarray  # and a cell
+    homes: np.ndarray  # cells, counted from the group's first; outside it for queries
+    query_ids: np.ndarray  # probes: a row of this parcel
+    probed: np.ndarray  # and a cell
 
 
 class _Workers:
@@ -116,27 +116,27 @@ class _Workers:
         keys = np.hstack(self.client.gather(self._on_parts(_shortlist, queries, size, own)))
         return np.sort(keys, axis=1)[:, :size]
 
-    def assign(self, centres: Centres, start: int, stop: int) -> np.ndarray:
+    def assign(self, centroids: Quantizer, start: int, stop: int) -> np.ndarray:
         keys = np.empty(stop - start, np.int64)
-        for ids, found in self.client.gather(self._on_parts(_assign, centres, start, stop)):
+        for ids, found in self.client.gather(self._on_parts(_assign, centroids, start, stop)):
             keys[ids - start] = found
         return keys
 
-    def look_up(self, centres: Centres) -> np.ndarray:
-        self.looked = self._on_parts(_look_up, centres)
-        counts = [self._submit(partial(sizes, count=len(centres)), keys) for keys in self.looked]
+    def look_up(self, centroids: Quantizer) -> np.ndarray:
+        self.lookups = self._on_parts(_look_up, centroids)
+        counts = [self._submit(partial(sizes, count=len(centroids)), keys) for keys in self.lookups]
         return np.sum(self.client.gather(counts), 0)
 
-    def scan(self, plan: Plan, k: int) -> Found:
+    def scan(self, plan: ProbePlan, k: int) -> Found:
         n, space = len(self.points), self.points.space
         filled = np.cumsum(plan.sizes)
         bounds = np.unique([0, *np.searchsorted(filled, np.arange(self.size, n, self.size)), len(filled)])
         shared = self._submit(partial(tuple, [plan, bounds]))
-        routes = [self._submit(_route, *pair, shared) for pair in zip(self.parts, self.looked, strict=True)]
+        routes = [self._submit(_route, *pair, shared) for pair in zip(self.parts, self.lookups, strict=True)]
         scans = []
         for group, count in enumerate(np.diff(bounds).tolist()):
             parcels = [self._submit(_pack, *pair, group) for pair in zip(self.parts, routes, strict=True)]
-            job = partial(_scan, space, plan.centres.codes.dtype, count, np.isinf(plan.reach), k)
+            job = partial(_scan, space, plan.centroids.codes.dtype, count, np.isinf(plan.radius_factor), k)
             scans.append(self._submit(job, *parcels))
         merges = [
             self._submit(partial(_merge, ids, space, k), *(self._submit(getitem, s, part) for s in scans))
@@ -173,38 +173,38 @@ def _shortlist(part: _Part, queries: Codes, size: int, own: np.ndarray) -> np.nd
     return shortlist.keys
 
 
-def _assign(part: _Part, centres: Centres, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+def _assign(part: _Part, centroids: Quantizer, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
     chosen = slice(*np.searchsorted(part.ids, [start, stop]))
-    return part.ids[chosen], centres.look_up(part.codes[chosen], 1)[:, 0]
+    return part.ids[chosen], centroids.look_up(part.codes[chosen], 1)[:, 0]
 
 
-def _look_up(part: _Part, centres: Centres) -> np.ndarray:
-    return centres.look_up(part.codes, FEW)
+def _look_up(part: _Part, centroids: Quantizer) -> np.ndarray:
+    return centroids.look_up(part.codes, LOOKUP_CELLS)
 
 
-def _route(part: _Part, looked: np.ndarray, shared: tuple[Plan, np.ndarray]) -> tuple[np.ndarray, ...]:
+def _route(part: _Part, lookups: np.ndarray, shared: tuple[ProbePlan, np.ndarray]) -> tuple[np.ndarray, ...]:
     plan, bounds = shared
-    if np.isfinite(plan.reach):
-        return *plan.probe(part.codes, looked), bounds
-    who, where = np.meshgrid(np.arange(len(looked)), bounds[:-1])  # everyone visits every group
-    return unpack(looked[:, 0])[0], who.ravel(), where.ravel(), bounds
+    if np.isfinite(plan.radius_factor):
+        return *plan.probe(part.codes, lookups), bounds
+    query_ids, probed = np.meshgrid(np.arange(len(lookups)), bounds[:-1])  # everyone visits every group
+    return unpack(lookups[:, 0])[0], query_ids.ravel(), probed.ravel(), bounds
 
 
 def _pack(part: _Part, route: tuple[np.ndarray, ...], group: int) -> _Parcel:
-    homes, who, where, bounds = route
+    homes, query_ids, probed, bounds = route
     low, high = bounds[group : group + 2]
-    probes = (where >= low) & (where < high)
-    rows = np.union1d(np.flatnonzero((homes >= low) & (homes < high)), who[probes])
+    probes = (probed >= low) & (probed < high)
+    rows = np.union1d(np.flatnonzero((homes >= low) & (homes < high)), query_ids[probes])
     vectors = part.points.vectors[part.points.rows[rows]]
     return _Parcel(
-        part.ids[rows], vectors, homes[rows] - low, rows.searchsorted(who[probes]), where[probes] - low
+        part.ids[rows], vectors, homes[rows] - low, rows.searchsorted(query_ids[probes]), probed[probes] - low
     )
 
 
 def _scan(space: Space, dtype: type, n_cells: int, all_pairs: bool, k: int, *parcels: _Parcel) -> list[Any]:
     """For each parcel, its points' best neighbours within this group.
 
-    Visitors come a parcel at a time, so that they are never all copied together.
+    Queries come a parcel at a time, so that they are never all copied together.
     """
     inside = [(p.homes >= 0) & (p.homes < n_cells) for p in parcels]
     ids, vectors, homes = (
@@ -213,19 +213,19 @@ def _scan(space: Space, dtype: type, n_cells: int, all_pairs: bool, k: int, *par
     )
     base = Points.of(vectors, space)
     codes, everyone = Codes.of(base, dtype), np.arange(len(ids), dtype=np.int32)
-    members = Groups.of(homes, everyone, n_cells)
+    members = InvertedLists.of(homes, everyone, n_cells)
     answers, seen = [], 0
     for parcel, mask in zip(parcels, inside, strict=True):
-        asking = Points.of(parcel.vectors, space)
-        shortlist = Shortlist(Codes.of(asking, dtype), spare(k), np.where(mask, seen + mask.cumsum() - 1, -1))
+        query = Points.of(parcel.vectors, space)
+        shortlist = Shortlist(Codes.of(query, dtype), spare(k), np.where(mask, seen + mask.cumsum() - 1, -1))
         seen += mask.sum()
         if all_pairs:
             offer_all(shortlist, codes, everyone)
         else:
-            who = np.concatenate([np.flatnonzero(mask), parcel.who])
-            where = np.concatenate([parcel.homes[mask], parcel.where])
-            visit(shortlist, codes, members, Groups.of(where, who, n_cells))
-        found, weights, values = rescore(asking, base, shortlist.candidates(), k)
+            query_ids = np.concatenate([np.flatnonzero(mask), parcel.query_ids])
+            probed = np.concatenate([parcel.homes[mask], parcel.probed])
+            scan_cells(shortlist, codes, members, InvertedLists.of(probed, query_ids, n_cells))
+        found, weights, values = rescore(query, base, shortlist.candidates(), k)
         answers.append((parcel.ids, np.append(ids, np.int32(-1))[found], weights, values))
     return answers
 
@@ -237,8 +237,8 @@ def _merge(ids: np.ndarray, space: Space, k: int, *answers: tuple[np.ndarray, ..
         np.full(shape, -np.inf, np.float32),
         np.full(shape, np.nan, np.float32),
     )
-    for who, *found in answers:
-        rows = ids.searchsorted(who)
+    for query_ids, *found in answers:
+        rows = ids.searchsorted(query_ids)
         indices, weights, values = (np.hstack([old[rows], new]) for old, new in zip(best, found, strict=True))
         for whole, piece in zip(best, best_of(indices, weights, values, space, k), strict=True):
             whole[rows] = piece

@@ -1,7 +1,7 @@
-"""The partitioned engine: k-means cells, and one matrix product of each cell with its visitors.
+"""Building and searching the IVF index: k-means cells, and one matrix product of each cell with its queries.
 
-Exact answers for a sample set how far points probe, so recall holds on any data; where cells do not
-help, as on data without clusters, every pair is rated. The points come in random order.
+Exact neighbours of a sample decide how many cells a point probes, so the recall holds on any data.
+Where cells do not help, as on data without clusters, the search is exhaustive.
 """
 
 from functools import lru_cache
@@ -9,18 +9,19 @@ from typing import Protocol
 
 import numpy as np
 
-from .. import progress
-from ..core.points import Points
+from ... import progress
+from ...core.points import Points
+from ..codes import Codes, fast_type, float_type
+from ..exact import nearest, offer_all, offer_each_other
+from ..shortlist import Found, Shortlist, rescore, spare
 from . import kmeans, probing
-from .cells import Centres, Groups, sizes, visit
-from .codes import Codes, fast_type, float_type
-from .exact import nearest, offer_all, offer_each_other
-from .probing import Plan
-from .shortlist import Found, Shortlist, rescore, spare
+from .cells import InvertedLists, Quantizer, scan_cells, sizes
+from .probing import ProbePlan
 
 SAMPLE = 768  # points; more for millions, where a narrower margin of error saves many probes
 CELL_SIZE = 64
-WAVE, HELD = 1 << 25, 40  # (point, cell) pairs held at a time: in all, or for each point if that is more
+# (point, cell) pairs held at a time: in all, or for each point if that is more
+BATCH_PROBES, PROBES_PER_POINT = 1 << 25, 40
 
 
 class Backend(Protocol):
@@ -31,13 +32,13 @@ class Backend(Protocol):
     def shortlist(self, queries: Codes, size: int, own: np.ndarray) -> np.ndarray:
         """Each query's best keys among all points, as `Shortlist` holds them."""
 
-    def assign(self, centres: Centres, start: int, stop: int) -> np.ndarray:
-        """The key of the nearest centre for each point in a range."""
+    def assign(self, centroids: Quantizer, start: int, stop: int) -> np.ndarray:
+        """The key of the nearest centroid for each point in a range."""
 
-    def look_up(self, centres: Centres) -> np.ndarray:
+    def look_up(self, centroids: Quantizer) -> np.ndarray:
         """Keep every point's nearest cells for `scan`, and return the cells' sizes."""
 
-    def scan(self, plan: Plan, k: int) -> Found: ...
+    def scan(self, plan: ProbePlan, k: int) -> Found: ...
 
 
 class Local:
@@ -54,35 +55,35 @@ class Local:
         offer_all(shortlist, self.codes, np.arange(len(self.codes), dtype=np.int32))
         return shortlist.keys
 
-    def assign(self, centres: Centres, start: int, stop: int) -> np.ndarray:
-        return centres.look_up(self.codes[start:stop], 1)[:, 0]
+    def assign(self, centroids: Quantizer, start: int, stop: int) -> np.ndarray:
+        return centroids.look_up(self.codes[start:stop], 1)[:, 0]
 
-    def look_up(self, centres: Centres) -> np.ndarray:
-        self.looked = centres.look_up(self.codes, probing.FEW)
-        return sizes(self.looked, len(centres))
+    def look_up(self, centroids: Quantizer) -> np.ndarray:
+        self.lookups = centroids.look_up(self.codes, probing.LOOKUP_CELLS)
+        return sizes(self.lookups, len(centroids))
 
-    def scan(self, plan: Plan, k: int) -> Found:
+    def scan(self, plan: ProbePlan, k: int) -> Found:
         order = everyone = np.arange(len(self.codes), dtype=np.int32)
         shortlist = Shortlist(self.codes, spare(k), everyone)
-        if np.isinf(plan.reach):
+        if np.isinf(plan.radius_factor):
             offer_each_other(shortlist)
         else:
-            order = self._visit_cells(shortlist, plan)
+            order = self._scan_cells(shortlist, plan)
         candidates = shortlist.candidates()
-        del shortlist, self.codes, self.looked
+        del shortlist, self.codes, self.lookups
         return rescore(self.points, self.points, candidates, k, order)
 
-    def _visit_cells(self, shortlist: Shortlist, plan: Plan) -> np.ndarray:
-        """Homes go first, which rejects most later pairs. Returns the points in the order of their homes."""
-        codes, wave = self.codes, int(max(WAVE, HELD * len(self.codes)) / plan.probes)
-        probe = lru_cache(1)(lambda at: plan.probe(codes[at : at + wave], self.looked[at : at + wave]))
-        starts = range(0, len(codes), wave)
+    def _scan_cells(self, shortlist: Shortlist, plan: ProbePlan) -> np.ndarray:
+        """Scan each point's own cell first, which rejects most later pairs. Returns the points by cell."""
+        codes, batch = self.codes, int(max(BATCH_PROBES, PROBES_PER_POINT * len(self.codes)) / plan.probes)
+        probe = lru_cache(1)(lambda at: plan.probe(codes[at : at + batch], self.lookups[at : at + batch]))
+        starts = range(0, len(codes), batch)
         homes = np.concatenate([probe(start)[0] for start in starts])
-        members = Groups.of(homes, np.arange(len(codes), dtype=np.int32), len(plan.centres))
-        visit(shortlist, codes, members, members)
+        members = InvertedLists.of(homes, np.arange(len(codes), dtype=np.int32), len(plan.centroids))
+        scan_cells(shortlist, codes, members, members)
         for start in reversed(starts):
-            _, who, where = probe(start)
-            visit(shortlist, codes, members, Groups.of(where, who + start, len(members)))
+            _, query_ids, probed = probe(start)
+            scan_cells(shortlist, codes, members, InvertedLists.of(probed, query_ids + start, len(members)))
         return members.members
 
 
@@ -99,24 +100,24 @@ def search(points: Points, k: int, seed: int, backend: Backend | None = None) ->
     return found
 
 
-def _plan(points: Points, k: int, rng: np.random.Generator, backend: Backend) -> Plan:
+def _plan(points: Points, k: int, rng: np.random.Generator, backend: Backend) -> ProbePlan:
     n = len(points)
     sample = rng.choice(n, min(n, int(np.clip(n // 1500, SAMPLE, 3 * SAMPLE))), replace=False)
     dtype, truth = _sample_answers(points, sample, k, backend)
-    centres = kmeans.fit(points, max(CELL_SIZE, k), dtype, backend.assign)
+    centroids = kmeans.fit(points, max(CELL_SIZE, k), dtype, backend.assign)
     others, places = np.unique(truth, return_inverse=True)
-    asking, found = (Codes.of(points.subset(rows), dtype) for rows in (sample, others))
-    return probing.fit(centres, backend.look_up(centres), asking, found, places.reshape(truth.shape))
+    query, found = (Codes.of(points.subset(rows), dtype) for rows in (sample, others))
+    return probing.fit(centroids, backend.look_up(centroids), query, found, places.reshape(truth.shape))
 
 
 def _sample_answers(points: Points, sample: np.ndarray, k: int, backend: Backend) -> tuple[type, np.ndarray]:
     """The fastest precision that ranks this data correctly, and the sample's true neighbours."""
-    asking = points.subset(sample)
+    query = points.subset(sample)
     for dtype in dict.fromkeys([fast_type(points), float_type(points), np.float64]):
         backend.encode(dtype)
-        keys = np.sort(backend.shortlist(Codes.of(asking, dtype), 2 * spare(k), sample), axis=1)
+        keys = np.sort(backend.shortlist(Codes.of(query, dtype), 2 * spare(k), sample), axis=1)
         ranked = keys.astype(np.int32)
-        truth = rescore(asking, points, ranked, k)[0]
+        truth = rescore(query, points, ranked, k)[0]
         if (truth[:, :, None] == ranked[:, None, spare(k) :]).any(2).mean() < 0.005:
             break
     return dtype, truth
