@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from .core.errors import InputError as InputError
     from .core.errors import PluginError as PluginError
     from .core.graph import Graph as Graph
+    from .core.hierarchy import nest as nest
+    from .core.linkage import coarsen as coarsen
     from .database import Database as Database
     from .estimator import GraphClust as GraphClust
     from .methods.registry import file_digest as file_digest
@@ -22,6 +24,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "cluster": "api",
     "knn_graph": "api",
+    "coarsen": "core.linkage",
+    "nest": "core.hierarchy",
     "Partition": "core.clustering",
     "Database": "database",
     "GraphclustError": "core.errors",

@@ -50,14 +50,20 @@ def _stored(method: Method) -> Method:
 def _check(method: Method, stored: Method, graph: Graph) -> None:
     before = _contents(graph)
     state = clusterers.calibrate(method, graph)
-    labels = clusterers.partition(method, graph, state).labels
+    levels = _levels(method, graph, state)
     if _contents(graph) != before:
         raise AssertionError("it changed the graph, which other methods share; work on a copy")
-    again = clusterers.partition(stored, graph, clusterers.calibrate(stored, graph)).labels
-    if not np.array_equal(labels, again):
+    if not np.array_equal(levels, _levels(stored, graph, clusterers.calibrate(stored, graph))):
         raise AssertionError("a second run gave other clusters; take every random choice from a `seed` field")
     for size in {1, min(2, graph.n_nodes), max(graph.n_nodes // 2, 1)}:
-        clusterers.partition(method, graph.subgraph(np.arange(size)), state)
+        _levels(method, graph.subgraph(np.arange(size)), state)
+
+
+def _levels(method: Method, graph: Graph, state: dict[str, Any] | None) -> list[np.ndarray]:
+    """The method's checked labels, followed by its levels."""
+    found = clusterers.partition(method, graph, state)
+    tree = clusterers.hierarchy(method, found)
+    return [found.labels, *([] if tree is None else tree.levels())]
 
 
 def _contents(graph: Graph) -> list[bytes]:

@@ -112,7 +112,7 @@ def joinings(parts: np.ndarray, links: Links, marks: Marks = NO_MARKS) -> Iterat
         if not len(ripe):
             return
         ripe = ripe[np.argsort(-score[ripe], kind="stable")]
-        merged, refused = _merged(parts, a[ripe], b[ripe], marks)
+        merged, refused = try_merges(parts, a[ripe], b[ripe], marks)
         barred[ripe[refused]] = True  # and so for every later union of the two
         parts, ends = merged[parts], (a, b)
         a, b, weight = between(merged, (*ends, weight))
@@ -146,7 +146,7 @@ def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks, draw
     whole = components(len(sizes), a[one], b[one])[parts]
     order = np.lexsort((-strength * np.where(drawn, DRAWN, 1), np.bincount(bonds, marked)[bonds] > 0, whole))
     _, first, inverse = np.unique(whole[order], return_index=True, return_inverse=True)
-    return _merged(bonds, bonds[order[first]][inverse], bonds[order], marks)[0][bonds]
+    return try_merges(bonds, bonds[order[first]][inverse], bonds[order], marks)[0][bonds]
 
 
 def between(parts: np.ndarray, links: Links) -> Links:
@@ -161,7 +161,9 @@ def _dense(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1].astype(np.int64)
 
 
-def _merged(parts: np.ndarray, a: np.ndarray, b: np.ndarray, marks: Marks) -> tuple[np.ndarray, np.ndarray]:
+def try_merges(
+    parts: np.ndarray, a: np.ndarray, b: np.ndarray, marks: Marks
+) -> tuple[np.ndarray, np.ndarray]:
     """Each part's new number after trying these merges in turn, and which of them clashed."""
     parent, refused = np.arange(parts.max() + 1), np.zeros(len(a), np.bool_)
     seen = np.full((marks.keys.max(initial=0) + 1, 2), -1, np.int64)

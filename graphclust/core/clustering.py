@@ -1,11 +1,14 @@
 """What a clusterer returns, and a finished clustering of the user's items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .graph import Graph
+from .hierarchy import Hierarchy
 from .items import Items
 from .nodes import Nodes
 
@@ -18,6 +21,8 @@ class Partition:
     confidence: np.ndarray | None = None  # (n,) from 0 to 1
     linked: Graph | None = None  # the graph that was cut, where that is not the one given
     representatives: np.ndarray | None = None  # (n,) the node that stands for each node's cluster
+    levels: Sequence[np.ndarray] | None = None  # nested labels, finest first; `labels` is one of them
+    support: Sequence[float] | None = None  # per level, from 0 to 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +30,7 @@ class Clustering:
     """Items with their clusters, in input order. The graphs are over `nodes`; `graph` is over items."""
 
     items: Items
-    labels: np.ndarray  # (n,) int64 cluster ids ≥ 0; a database's need not be consecutive
+    labels: np.ndarray  # (n,) int64 cluster ids, or -1 under a least size; a database's have gaps
     confidence: np.ndarray  # (n,) float32 from 0 to 1
     nodes: Nodes
     node_graph: Graph
@@ -38,10 +43,43 @@ class Clustering:
     names: dict[int, str] = field(default_factory=dict)  # by cluster id
     notes: tuple[str, ...] = ()  # for the summary, the reader's included
     different: np.ndarray | None = None  # (m, 2) item rows that the user keeps apart
+    tree: Hierarchy | None = None  # the levels that the method gave, or that a database stored
 
     @property
     def n_clusters(self) -> int:
-        return len(np.unique(self.labels))
+        """The number of clusters. Items labelled -1 are in none."""
+        return len(np.unique(self.labels[self.labels >= 0]))
+
+    @cached_property
+    def known_levels(self) -> Hierarchy:
+        """`tree` with `labels` as its chosen level. Items labelled -1 keep their clusters in it."""
+        if self.tree is None:
+            return Hierarchy.of([self.labels])
+        return self.tree.conform(
+            np.where(self.labels < 0, self.labels.max(initial=0) + 1 + self.tree.labels(), self.labels)
+        )
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """All the levels. A `Result` continues the known ones up to a handful of groups."""
+        return self.known_levels
+
+    @property
+    def level(self) -> int:
+        """The index of `labels` in `levels`."""
+        return 0 if self.tree is None else self.tree.level
+
+    @cached_property
+    def levels(self) -> list[np.ndarray]:
+        """Label arrays in input order, finest first, each nested in the next. A -1 is -1 in all of them."""
+        levels = [np.where(self.labels < 0, -1, labels) for labels in self.hierarchy.levels()]
+        levels[self.level] = self.labels
+        return levels
+
+    @property
+    def support(self) -> list[float | None]:
+        """How well the data supports each level, from 0 to 1; None where the method does not say."""
+        return list(self.hierarchy.support)
 
     @property
     def graph(self) -> Graph:

@@ -12,7 +12,7 @@ import polars as pl
 
 from ..core.clustering import Clustering
 from ..core.errors import InputError, check_choice
-from .tables import beside, labels_table, user_columns, write_table
+from .tables import beside, full_table, labels_table, user_columns, write_table
 from .targets import GRAPHS, TABLES, Target, atomic, check_target
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def write(
     if view == "clusters" and (chosen or edges):
         raise InputError("around and edges apply only to the view of items")
     if suffix in TABLES:
-        write_table(beside(labels_table(clustering), user_columns(clustering)), path)
+        write_table(full_table(clustering, user_columns(clustering)), path)
     elif suffix in GRAPHS:
         from . import views
 

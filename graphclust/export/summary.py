@@ -8,7 +8,7 @@ from ..core.clustering import Clustering
 
 
 def cluster_sizes(clustering: Clustering) -> np.ndarray:
-    return np.unique(clustering.labels, return_counts=True)[1]
+    return np.unique(clustering.labels[clustering.labels >= 0], return_counts=True)[1]
 
 
 def headline(clustering: Clustering) -> str:
@@ -16,6 +16,8 @@ def headline(clustering: Clustering) -> str:
     text = f"{counted(len(clustering.labels), 'item')} in {counted(len(sizes), 'cluster')}"
     if len(sizes):
         text += f"; the largest has {sizes.max():,}, and {(sizes == 1).sum():,} are alone"
+    if left_out := int((clustering.labels < 0).sum()):
+        text += f"; {left_out:,} in smaller clusters are labelled -1"
     return text
 
 
@@ -28,13 +30,35 @@ def settings(clustering: Clustering) -> dict[str, str]:
     if clustering.items.kind != "vectors":
         unused = ("engine", "k") if clustering.items.kind == "graph" else ("engine",)
         search = {name: value for name, value in search.items() if name not in unused}
-    shown = {"method": clustering.method} | derived | given | search
+    own = derived | given
+    run = {"level": clustering.level} | search
+    run = {
+        f"run.{name}" if own.get(name, value) not in (value, "auto") else name: value
+        for name, value in run.items()
+    }
+    shown = {"method": clustering.method} | own | run
     return {name: _short(value) for name, value in shown.items()}
 
 
 def text(clustering: Clustering) -> str:
     used = ", ".join(f"{name}={value}" for name, value in settings(clustering).items())
-    return "\n".join([headline(clustering), used, *(f"note: {note}" for note in clustering.notes)])
+    notes = *clustering.notes, *_other_level(clustering)
+    return "\n".join([headline(clustering), used, *(f"note: {note}" for note in notes)])
+
+
+def _other_level(clustering: Clustering) -> list[str]:
+    """Only the method's own levels have a support, so no others are built unless one of those is close."""
+    if clustering.tree is None or clustering.known_levels.runner_up() is None:
+        return []
+    tree = clustering.hierarchy
+    if (other := tree.runner_up()) is None:
+        return []
+    theirs, own = tree.support[other] or 0, tree.support[tree.level] or 0
+    return [
+        f"level {other}, with {counted(tree.counts[other], 'cluster')}, is "
+        f"{'better' if theirs > own else 'nearly as well'} supported ({theirs:.2f} against {own:.2f}); "
+        f"select it with --level {other}"
+    ]
 
 
 def counted(n: int, noun: str) -> str:

@@ -26,6 +26,15 @@ def labels_table(clustering: Clustering) -> pl.DataFrame:
     return pl.DataFrame(table)
 
 
+def full_table(
+    clustering: Clustering, more: Iterable[pl.Series], reserved: Collection[str] = ()
+) -> pl.DataFrame:
+    """The labels table, then `more` as `beside` adds it, then a column for each level, finest first."""
+    levels = {f"level_{level}": labels for level, labels in enumerate(clustering.levels)}
+    table = beside(labels_table(clustering).with_columns(**levels), more, reserved)
+    return table.select(pl.exclude(list(levels)), *levels)
+
+
 def user_columns(clustering: Clustering) -> list[pl.Series]:
     """What came with the items, except the vectors."""
     items = clustering.items

@@ -13,7 +13,7 @@ from ..core.nodes import Nodes
 from . import edges, layout
 from .colors import palette
 from .survey import Survey
-from .tables import beside, labels_table, user_columns
+from .tables import beside, full_table, user_columns
 
 # Gephi takes attributes of these names, in any case, for the drawing instead of showing them as data.
 NODE_STYLES = (
@@ -51,7 +51,7 @@ def node_data(clustering: Clustering, more: Iterable[pl.Series] = ()) -> pl.Data
     own = user_columns(clustering)
     if (labels := _own_labels(clustering.items)) is not None:
         own = [column for column in own if column.name != labels.name]
-    table = beside(labels_table(clustering), [*more, *own], NODE_STYLES)
+    table = full_table(clustering, [*more, *own], NODE_STYLES)
     return table if labels is None else table.with_columns(labels)
 
 

@@ -1,6 +1,7 @@
 """Running a clusterer: its optional members, the checks on its answer, and the default confidence."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._utils.arrays import frozen, renumber
 from ..core.clustering import Partition
 from ..core.errors import GraphclustError, PluginError
 from ..core.graph import Graph
+from ..core.hierarchy import Hierarchy
 from ..parallel import kernel, map_blocks
 from .registry import Method
 
@@ -43,7 +45,33 @@ def partition(method: Method, graph: Graph, state: dict[str, Any] | None) -> Par
     chosen = found.representatives
     if chosen is not None:
         chosen = _per_node(method, "representatives", chosen, n, "iu", 0, n - 1)
-    return Partition(labels, confidence, found.linked, chosen)
+    return replace(found, labels=labels, confidence=confidence, representatives=chosen)
+
+
+def hierarchy(method: Method, found: Partition) -> Hierarchy | None:
+    """The checked levels of a partition from `partition`, over the nodes, or None if it has none."""
+    who = f"method {method.name!r} must return"
+    if found.levels is None:
+        if found.support is not None:
+            raise PluginError(f"{who} levels with their support")
+        return None
+    if not isinstance(found.levels, list | tuple | np.ndarray) or not len(found.levels):
+        raise PluginError(f"{who} its levels as a list of label arrays, finest first")
+    n = len(found.labels)
+    levels = [_per_node(method, "labels in each level", each, n, "iu", -1, np.inf) for each in found.levels]
+    support = found.support
+    if support is not None:
+        support = (
+            _per_node(method, "supports", support, len(levels), "iuf", 0, 1, "level").astype(float).tolist()
+        )
+    try:
+        tree = Hierarchy.of(levels, 0, support)
+    except ValueError as error:
+        raise PluginError(f"{who} nested levels, finest first; {error}") from error
+    same = [level for level, count in enumerate(tree.counts) if count == found.labels.max() + 1]
+    if not same or not np.array_equal(tree.labels(same[0]), found.labels):
+        raise PluginError(f"{who} labels that are one of its levels")
+    return tree.choose(max(same, key=lambda level: tree.support[level] or 0)).distinct()
 
 
 def default_confidence(graph: Graph, labels: np.ndarray) -> np.ndarray:
@@ -97,15 +125,15 @@ def _call(method: Method, member: str, *arguments: Any) -> Any:
 
 
 def _per_node(
-    method: Method, what: str, given: Any, n: int, kinds: str, low: float, high: float
+    method: Method, what: str, given: Any, n: int, kinds: str, low: float, high: float, per: str = "node"
 ) -> np.ndarray:
     wanted = f"method {method.name!r} must return {n} {'numeric' if 'f' in kinds else 'integer'} {what}"
     try:
         array = np.asarray(given)
     except ValueError as error:
-        raise PluginError(f"{wanted}, one per node; got ragged rows") from error
+        raise PluginError(f"{wanted}, one per {per}; got ragged rows") from error
     if array.shape != (n,) or array.dtype.kind not in kinds:
-        raise PluginError(f"{wanted}, one per node; got shape {array.shape} of {array.dtype}")
+        raise PluginError(f"{wanted}, one per {per}; got shape {array.shape} of {array.dtype}")
     if not ((array >= low) & (array <= high)).all():
         raise PluginError(f"{wanted} from {low} to {high}; got {array.min()} to {array.max()}")
     return array

@@ -87,6 +87,7 @@ def assemble(prepared: Prepared, method: Method, state: dict[str, Any] | None, f
     if found.representatives is not None:
         representatives = np.arange(len(labels))
         representatives[listed] = nodes.first[found.representatives[at]]
+    tree = clusterers.hierarchy(method, found)
     result = Result(
         prepared.items,
         labels,
@@ -100,6 +101,7 @@ def assemble(prepared: Prepared, method: Method, state: dict[str, Any] | None, f
         state,
         {"metric": prepared.graph.metric, "k": search.k, "engine": search.engine, "seed": search.seed},
         notes=prepared.items.notes + prepared.notes,
+        tree=None if tree is None else tree.take(nodes.of_item),
     )
     return replace(result, **corrections.honour(result))
 

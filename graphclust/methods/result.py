@@ -1,6 +1,8 @@
 """A clustering with its views and exports."""
 
 from collections.abc import Hashable
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +10,9 @@ import polars as pl
 
 from .. import export
 from ..core.clustering import Clustering
+from ..core.hierarchy import Hierarchy
 from ..export import summary, tables
+from . import levels
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -22,6 +26,17 @@ class Result(Clustering):
     def ids(self) -> list[str]:
         return self.items.ids.to_list()
 
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        """All the levels as a tree. Those that the method did not give are built on first use."""
+        return levels.complete(self)
+
+    def at(
+        self, level: int | None = None, *, n_clusters: int | None = None, min_size: int | None = None
+    ) -> "Result":
+        """The same run at another level, without a new search."""
+        return replace(self, **levels.cut(self, levels.Cut(level, n_clusters, min_size)))
+
     def summary(self) -> str:
         """The counts, the settings and notes on how the input was read."""
         return summary.text(self)
@@ -31,11 +46,15 @@ class Result(Clustering):
         members = self.items.keys or self.ids
         order = np.argsort(self.labels, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(self.labels[order])) + 1)
-        return [{members[row] for row in rows.tolist()} for rows in groups if len(rows)]
+        return [
+            {members[row] for row in rows.tolist()}
+            for rows in groups
+            if len(rows) and self.labels[rows[0]] >= 0
+        ]
 
     def to_polars(self) -> pl.DataFrame:
         """The labels table, followed by the user's own columns."""
-        return tables.beside(tables.labels_table(self), tables.user_columns(self))
+        return tables.full_table(self, tables.user_columns(self))
 
     def to_networkx(self, edges: str | None = None) -> "nx.Graph":
         """The nodes, data and edges of a GraphML export, without its drawing."""

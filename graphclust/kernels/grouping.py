@@ -1,11 +1,9 @@
-"""Array routines that the core and plugins share: grouping, union-find, distances and a small network."""
-
-from collections.abc import Sequence
+"""Counting sort and union-find."""
 
 import numpy as np
 
-from ._utils.arrays import frozen
-from .parallel import kernel
+from .._utils.arrays import frozen
+from ..parallel import kernel
 
 
 def groups(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -67,62 +65,35 @@ def _lowest_nearby(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return lowest
 
 
-def mlp_logits(layers: Sequence[np.ndarray], features: np.ndarray) -> np.ndarray:
-    """The forward pass of a multilayer perceptron with ReLU activations and one output.
+def best_per_group(labels: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """The position of each group's highest score, such as a cluster's most typical item.
 
     Parameters
     ----------
-    layers : sequence of ndarray of shape (inputs + 1, outputs)
-        Each layer's weights, with its bias as the last row.
-    features : ndarray of shape (n, inputs)
-
-    Returns
-    -------
-    ndarray of shape (n,)
-        One logit for each row.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from graphclust.kernels import mlp_logits
-    >>> absolute = [np.array([[1.0, -1.0], [0.0, 0.0]]), np.array([[1.0], [1.0], [0.0]])]
-    >>> mlp_logits(absolute, np.array([[-2.0], [3.0]]))
-    array([2., 3.])
-    """
-    for layer in layers[:-1]:
-        features = features @ layer[:-1]
-        _add_bias_relu(features, layer[-1].copy())
-    return features @ layers[-1][:-1, 0] + layers[-1][-1, 0]
-
-
-@kernel
-def _add_bias_relu(rows: np.ndarray, bias: np.ndarray) -> None:
-    for i in range(len(rows)):
-        for t in range(len(bias)):
-            value = rows[i, t] + bias[t]
-            rows[i, t] = value if value > 0 else np.float32(0)
-
-
-def random_pair_sqdistances(sample: np.ndarray, count: int) -> np.ndarray:
-    """Squared Euclidean distances of random pairs: from each row of a sample to its first `count` rows.
-
-    Parameters
-    ----------
-    sample : ndarray of shape (n, d)
-        Points in random order, as a graph's nodes are. Centre them first, or rounding swamps the result.
+    labels : ndarray of shape (n,)
+        Groups from 0 to `count` - 1.
+    scores : ndarray of shape (n,)
     count : int
 
     Returns
     -------
-    ndarray of shape (n, min(n, count))
-        The diagonal pairs a row with itself. Rounding can leave an entry just below zero.
+    ndarray of shape (count,)
+        The first such position, or -1 for an empty group.
 
     Examples
     --------
     >>> import numpy as np
-    >>> from graphclust.kernels import random_pair_sqdistances
-    >>> random_pair_sqdistances(np.array([[-1.0], [0.0], [2.0]]), 2).tolist()
-    [[0.0, 1.0], [1.0, 0.0], [9.0, 4.0]]
+    >>> from graphclust.kernels import best_per_group
+    >>> best_per_group(np.array([0, 0, 2]), np.array([0.1, 0.9, 0.5]), 3).tolist()
+    [1, -1, 2]
     """
-    squares = np.einsum("ij,ij->i", sample, sample)
-    return squares[:, None] + squares[:count] - 2 * (sample @ sample[:count].T)
+    return _best_per_group(frozen(labels, np.int32), frozen(scores, np.float64), count)
+
+
+@kernel
+def _best_per_group(labels: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    best = np.full(count, -1, np.int64)
+    for place, label in enumerate(labels):
+        if best[label] < 0 or scores[place] > scores[best[label]]:
+            best[label] = place
+    return best
