@@ -9,6 +9,7 @@ import numpy as np
 from .._utils.arrays import frozen
 from ..kernels import groups
 from ..parallel import kernel, map_blocks
+from .matrix import Matrix
 from .points import Points
 from .space import Space
 
@@ -32,6 +33,7 @@ class Graph:
     space: Space = field(default_factory=lambda: Space("graph"))
     points: Points | None = None  # the nodes' vectors as the search saw them
     directed: bool = False  # whether the user's own graph or matrix was
+    matrix: Matrix | None = None  # the whole matrix that the lists were cut from; a database lacks it
 
     @classmethod
     def from_edges(
@@ -126,7 +128,10 @@ class Graph:
 
     def top(self, k: int) -> "Graph":
         """Each node's k strongest arcs."""
-        return self if np.diff(self.indptr).max(initial=0) <= k else self.where(self.ranks() < k)
+        if np.diff(self.indptr).max(initial=0) <= k:
+            return self
+        cut = self.where(self.ranks() < k)
+        return replace(cut, space=replace(self.space, complete=False)) if self.space.complete else cut
 
     def mutual(self) -> "Graph":
         """The arcs that both ends list."""
@@ -140,7 +145,8 @@ class Graph:
         arcs = self.arcs_of(nodes)
         points = None if self.points is None else self.points.subset(nodes)
         lists = number[self.indices[arcs]], self.weights[arcs], self.values[arcs]
-        whole = Graph(indptr, *lists, self.space, points, self.directed)
+        matrix = None if self.matrix is None else self.matrix.subset(nodes)
+        whole = Graph(indptr, *lists, self.space, points, self.directed, matrix)
         return whole.where(whole.indices >= 0)
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -23,6 +23,7 @@ class Space:
     metric: Metric
     mean: np.ndarray | None = None  # (d,) float32, subtracted from the (unit) vectors
     scale: float = 1.0  # a typical neighbour distance
+    complete: bool = False  # whether the neighbour lists hold every entry of the user's matrix
 
     @property
     def is_distance(self) -> bool:
@@ -48,12 +49,13 @@ class Space:
 
     def to_json(self) -> dict[str, Any]:
         mean = None if self.mean is None else self.mean.tolist()
-        return {"metric": self.metric, "mean": mean, "scale": self.scale}
+        data = {"metric": self.metric, "mean": mean, "scale": self.scale}
+        return data | {"complete": True} if self.complete else data
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Space":
         mean = None if data["mean"] is None else np.array(data["mean"], np.float32)
-        return cls(data["metric"], mean, data["scale"])
+        return cls(data["metric"], mean, data["scale"], data.get("complete", False))
 
 
 @kernel

@@ -1,11 +1,13 @@
 """Matrices and the user's own edges as the one graph type."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from ..core.graph import Graph
 from ..core.items import Edges
+from ..core.matrix import Matrix
 from ..core.space import Space
 from ..parallel import map_blocks
 
@@ -24,11 +26,11 @@ def from_matrix(matrix: "np.ndarray | sp.csr_array", kind: Literal["distance", "
         sources, targets, values = entries.row[off], entries.col[off], entries.data[off]
         directed = bool(abs(matrix - matrix.T).max() > 1e-5 * abs(matrix).max())
     values = values.astype(np.float32)
-    if kind == "affinity":
-        return Graph.from_edges(n, sources, targets, values, space=Space(kind), directed=directed).top(k)
-    near = Graph.from_edges(n, sources, targets, -values, values).top(k)
-    space = Space(kind, scale=typical(near.values))
-    return Graph(near.indptr, near.indices, space.weights(near.values), near.values, space, None, directed)
+    near = Graph.from_edges(n, sources, targets, values if kind == "affinity" else -values, values).top(k)
+    complete = k >= n - 1 if isinstance(matrix, np.ndarray) else near.n_edges == len(values)
+    space = Space(kind, scale=typical(near.values) if kind == "distance" else 1.0, complete=bool(complete))
+    weights = space.weights(near.values) if kind == "distance" else near.values
+    return replace(near, weights=weights, space=space, directed=directed, matrix=Matrix(matrix, np.arange(n)))
 
 
 def typical(distances: np.ndarray) -> float:

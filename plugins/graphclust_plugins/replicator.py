@@ -24,8 +24,8 @@ class Replicator:
     granularity: higher gives more and smaller clusters.
     neighbors: S, the neighbours that each item's diffusion runs over.
     links: K, the neighbours that each item keeps for the Replicator Graph.
-    rounds: steps of replicator dynamics; none runs them until they settle, as the paper does.
-    prune: keep strangers apart by dropping links that shared neighbours do not support.
+    rounds: steps of replicator dynamics; none runs them until they converge, as the paper does.
+    prune: keep unrelated items apart by dropping links that shared neighbours do not support.
     adopt: let an item that is left alone join the cluster that holds most of its links.
     """
 
@@ -122,7 +122,7 @@ def _diffuse(
     totals: np.ndarray,
     width: int,
     rounds: int,
-    settled: float,
+    tolerance: float,
     nodes: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -154,7 +154,7 @@ def _diffuse(
                 share = x[p] * gain[p] / mean
                 change += abs(share - x[p])
                 x[p] = share if share > 1e-15 else 0
-            if change < settled:
+            if change < tolerance:
                 break
         place[i] = 0
         for p in range(2, size):

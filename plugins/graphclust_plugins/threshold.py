@@ -1,7 +1,7 @@
 """Connected components over a threshold: algorithm 1 of DA-Net (Guo et al., CVPR 2020)."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,10 +20,12 @@ class Threshold:
 
     threshold: the lowest cosine, affinity or edge weight, or the largest distance. Derived if none.
     mutual: join only items that are in each other's neighbour lists.
+    engine: exact compares every pair of vectors that could matter, at any size; auto follows --engine.
     """
 
     threshold: float | None = None
     mutual: bool = False
+    engine: Literal["auto", "exact", "partitioned", "hnsw"] = "auto"
 
     def calibrate(self, graph: Graph) -> dict[str, Any]:
         if self.threshold is not None:
@@ -36,7 +38,7 @@ class Threshold:
         if threshold is None:
             return Partition(np.arange(graph.n_nodes))
         if not self.mutual:
-            return Partition(components(graph.n_nodes, *radius.close_pairs(graph, threshold)))
+            return Partition(radius.connected(graph, threshold, self.engine == "exact"))
         linked = graph.where(radius.within(graph, threshold)).mutual()
         return Partition(components(graph.n_nodes, linked.sources(), linked.indices), linked=linked)
 
@@ -59,23 +61,23 @@ def derive(graph: Graph, mutual: bool) -> float | None:
         weights = evidence.support(near, evidence.calibrate(near), nodes)[arcs]
     seen = np.sort(sign * near.values[arcs])
     spread = np.linspace(seen[0], seen[-1], 24, dtype=np.float32)
-    levels = np.unique([*seen[:: -(-len(seen) // 64)], *spread])
+    candidates = np.unique([*seen[:: -(-len(seen) // 64)], *spread])
 
     graph = graph.mutual() if mutual else graph
     sources, lengths = graph.sources(), sign * graph.values
     steps = np.empty(len(lengths), np.uint8)
-    map_blocks(lambda a, b: _count_below(levels, lengths[a:b], steps[a:b]), len(lengths), 1 << 18)
-    order, ends = np.argsort(steps, kind="stable"), np.bincount(steps, minlength=len(levels) + 1).cumsum()
+    map_blocks(lambda a, b: _count_below(candidates, lengths[a:b], steps[a:b]), len(lengths), 1 << 18)
+    order, ends = np.argsort(steps, kind="stable"), np.bincount(steps, minlength=len(candidates) + 1).cumsum()
     parent = np.arange(n, dtype=np.int32)
     best, chosen, labels = 0.0, min(seen[0], lengths.min(initial=np.inf)), None
-    for level, added in zip(levels, np.split(order, ends[:-1]), strict=False):
+    for candidate, added in zip(candidates, np.split(order, ends[:-1]), strict=False):
         connect(parent, sources[added], graph.indices[added])
         inside = weights * (parent[owners] == parent[others])
         gains = np.log((n + 1) / np.bincount(parent)[parent[nodes]]).repeat(np.diff(near.indptr)[nodes])
         saving = inside @ (gains + CUT)
         if saving > best:
-            best, chosen, labels = saving, level, parent.copy()
-    if labels is None:  # only strangers: halfway from the closest pair to a copy, where that has a value
+            best, chosen, labels = saving, candidate, parent.copy()
+    if labels is None:  # no groups: halfway from the closest pair to a copy, where that has a value
         return (
             None
             if graph.metric in ("affinity", "graph")
@@ -86,12 +88,12 @@ def derive(graph: Graph, mutual: bool) -> float | None:
 
 
 @kernel
-def _count_below(levels: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
+def _count_below(candidates: np.ndarray, lengths: np.ndarray, out: np.ndarray) -> None:
     """`searchsorted`, several times as fast for a few levels, since it does not branch."""
     for arc in range(len(lengths)):
         below = np.int32(0)
-        for level in range(len(levels)):
-            below = np.int32(below + (levels[level] < lengths[arc]))
+        for candidate in range(len(candidates)):
+            below = np.int32(below + (candidates[candidate] < lengths[arc]))
         out[arc] = below
 
 

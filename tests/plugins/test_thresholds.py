@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
@@ -127,3 +128,77 @@ def test_by_default_crowded_points_and_a_network_hold_no_duplicates():
     points = np.random.default_rng(0).uniform(size=(2000, 2))
     assert graphclust.cluster(points, "duplicates", metric="euclidean").n_clusters >= 1995
     assert graphclust.cluster(nx.karate_club_graph(), "duplicates").n_clusters == 34
+
+
+def matrix_of(distances, kind, sparse):
+    """The matrix, and the sign of its threshold. A sparse one lacks the largest distances."""
+    sign = 1 if kind == "distance" else -1
+    if not sparse:
+        return sign * distances, sign
+    stored = np.nonzero(distances < np.quantile(distances, 0.7))
+    return sp.csr_array((sign * distances[stored], stored), distances.shape), sign
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from(["distance", "affinity"]),
+    st.booleans(),
+    st.booleans(),
+    st.integers(1, 8),
+)
+def test_a_threshold_on_a_matrix_finds_every_pair(seed, kind, sparse, directed, k):
+    rng, vectors = np.random.default_rng(seed), nested(seed)[0]
+    distances = cdist(vectors, vectors) * (rng.uniform(1, 3, (len(vectors), 1)) if directed else 1)
+    limit, _ = between_pairs(distances, rng.uniform(0.05, 0.4), "euclidean")
+    matrix, sign = matrix_of(distances, kind, sparse)
+    result = graphclust.cluster(matrix, "threshold", kind=kind, k=k, threshold=sign * limit)
+    assert quality(connected_components(distances <= limit)[1], result.labels) == 100
+
+    nodes = rng.permutation(len(vectors))[:90]
+    pairs = radius.close_pairs(result.node_graph.subgraph(nodes), sign * limit)
+    expected = (distances[np.ix_(nodes, nodes)] <= limit) & ~np.eye(90, dtype=bool)
+    assert sorted(np.transpose(pairs).tolist()) == np.argwhere(expected).tolist()
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("method", ["threshold", "duplicates"])
+def test_a_database_of_a_matrix_is_right_or_refuses(run, method, sparse):
+    vectors, truth = nested(0, size=40)
+    matrix, _ = matrix_of(cdist(vectors, vectors), "distance", sparse)
+    with graphclust.Database("m.gcdb") as db:
+        result = graphclust.cluster(matrix, method, kind="distance", threshold=0.5)
+        assert quality(truth, db.store(result).labels) == 100
+        assert "not clustered again" in db.remove(["0"]).notes[0]
+        assert quality(truth[1:], db.result().labels) == 100
+    assert "the matrix file itself" in run("cluster", "m.gcdb", "--set", "threshold=0.4", code=2).stderr
+    run("cluster", "m.gcdb", "--set", "threshold=0.001")
+
+
+def test_a_database_that_holds_a_whole_sparse_matrix_needs_no_file(tmp_path):
+    chain = sp.diags_array([0.9, 0.9], offsets=[-1, 1], shape=(50, 50)).tocsr()
+    with graphclust.Database(tmp_path / "m.gcdb") as db:
+        db.store(graphclust.cluster(chain, "threshold", kind="affinity", threshold=0.5))
+    with graphclust.Database(tmp_path / "m.gcdb") as db:
+        db.remove(["20"])
+        assert quality(np.arange(49) < 20, db.result().labels) == 100
+
+
+def test_pairs_that_an_approximate_search_missed_are_found(people):
+    graph = graphclust.knn_graph(people([2] * 50, noise=0.1)[0], 5)
+    assert len(set(radius.connected(graph.where(graph.ranks() > 0), 0.9))) == 50
+
+
+def test_the_exact_engine_finds_every_pair_at_any_size(monkeypatch):
+    monkeypatch.setattr(radius, "EXACT", 1)
+    vectors = nested(0, groups=60, parts=1, size=4, d=4)[0]
+    distances = cdist(vectors, vectors)
+    limit, _ = between_pairs(distances, 0.08, "euclidean")
+    monkeypatch.setattr(radius, "CANDIDATES", 16)
+    scores = [
+        quality(
+            connected_components(distances <= limit)[1],
+            graphclust.cluster(vectors, "threshold", k=2, threshold=limit, engine=engine).labels,
+        )
+        for engine in ("auto", "exact")
+    ]
+    assert scores[0] < scores[1] == 100

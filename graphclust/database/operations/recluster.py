@@ -53,7 +53,7 @@ def prepared(state: State, search: Search, methods: Sequence[Method]) -> Prepare
 def adopt(state: State, result: Clustering, command: str) -> State:
     """The state with a run over all its items as the current one."""
     if result.node_graph.space is not state.graph.space:
-        graph = result.graph
+        graph = replace(result.graph, matrix=None)
         if state.vectors is not None:
             graph = replace(graph, points=Points.of(state.vectors, graph.space))
         state = replace(state, nodes=result.nodes, graph=graph).noting(fitted=len(state), drift=0)
