@@ -41,6 +41,6 @@ faces = pl.DataFrame(
 )
 
 with tempfile.TemporaryDirectory() as folder, graphclust.Database(Path(folder) / "faces.gcdb") as db:
-    db.name(db.add(faces).labels[0], "Ada")
+    db.name(db.add(faces, source_column="source").labels[0], "Ada")
     for title, statement in RECIPES.items():
         print(title, db.query(statement), sep="\n")

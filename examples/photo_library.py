@@ -24,7 +24,7 @@ def album(name: str, people: np.ndarray) -> pl.DataFrame:
 
 
 with tempfile.TemporaryDirectory() as folder, graphclust.Database(Path(folder) / "faces.gcdb") as db:
-    spring = db.add(album("spring", np.arange(300) % 25))
+    spring = db.add(album("spring", np.arange(300) % 25), source_column="source")  # remembered for later adds
     print("spring:", spring.summary())
     db.name(spring.labels[0], "Ada")
 

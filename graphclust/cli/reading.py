@@ -13,8 +13,12 @@ def _reading(
     vector_column: Annotated[
         str | None, Option(help="A list column or .npz key; or coordinates, as a,b,c or first:last or 'f*'.")
     ] = None,
-    source_column: Annotated[str | None, Option(help="The column of each item's photo, or none.")] = None,
-    name_column: Annotated[str | None, Option(help="The column of existing name tags, or none.")] = None,
+    source_column: Annotated[
+        str | None, Option(help="The column of each item's photo, whose items stay apart; or none.")
+    ] = None,
+    name_column: Annotated[
+        str | None, Option(help="The column of existing name tags, if there is one.")
+    ] = None,
     weight_column: Annotated[str | None, Option(help="The edge attribute to weigh by, or none.")] = None,
     directed: Annotated[
         bool | None, Option("--directed/--undirected", help="Whether edges have a direction.")

@@ -44,6 +44,8 @@ class Items:
     keys: Sequence[Hashable] | None = None  # (n,) the node objects of a NetworkX or igraph graph
     coordinates: tuple[str, ...] = ()  # the names of the columns that make up the vectors, if they have any
     shards: tuple[Shard, ...] = ()  # all the vectors, where other processes can read them in parts
+    source_column: str | None = None  # the column that `sources` is from, or "none" if the user said so
+    name_column: str | None = None  # likewise for `names`
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -179,7 +179,7 @@ class Database(Handle):
 
     def apply(self, corrections: Any, *, dry_run: bool = False) -> Changes:
         """Make all these corrections or none: a file or table like `review`'s, or (answer, item, other)s."""
-        answers = inputs.corrections(corrections)
+        answers = inputs.corrections(corrections, self._outline.ids)
         pairs = self._outline.rows(item for answer in answers for item in answer[1:]).reshape(-1, 2)
         given = [(answer[0], rows) for answer, rows in zip(answers, pairs, strict=True)]
         return self._edit(lambda state: edits.correct(state, given), dry_run)

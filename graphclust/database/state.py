@@ -41,6 +41,8 @@ class Facts:
     item_columns: dict[str, str] = field(default_factory=dict)  # property by the user's column name
     edge_columns: dict[str, str] = field(default_factory=dict)
     coordinates: list[str] = field(default_factory=list)  # see `Items`
+    source_column: str | None = None  # see `Items`; "" until a choice is made, and None in format 1
+    name_column: str | None = None
     next_seq: int = 0
     next_cluster: int = 0
     next_correction: int = 1

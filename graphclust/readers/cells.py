@@ -96,7 +96,7 @@ def typed(table: pl.DataFrame, as_typed: set[str | None], decimal: str | None = 
 
 def typed_columns(table: pl.DataFrame, reading: Reading) -> pl.DataFrame:
     """`typed` for the items' own columns, whose ids, sources and names stay as they were written."""
-    kept = id_column(table, reading.id_column), reading.source_column, reading.name_column
+    kept = id_column(table, reading.id_column), *reading.tag_columns(table.columns)
     return typed(table, {*kept, "source", "name"}, reading.decimal)
 
 

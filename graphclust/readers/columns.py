@@ -1,6 +1,7 @@
 """Ids, sources, names and the user's other columns."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,13 +11,26 @@ import polars as pl
 
 from ..core.errors import InputError
 from ..core.items import Items, row_ids
-from .options import Reading, listed, pick
+from .options import NONE, Reading, listed, pick
 
 ID_NAMES = ("id", "_id", "ids", "uuid")
 LABEL_NAMES = ("cluster", "truth", "label", "labels", "class", "identity", "person", "target", "y")
 LABEL_NAMES += ("community", "group", "category", "gt", "value", "club", "name")  # type: ignore[assignment]
 INDEX = "unnamed"
 INDEX_NAMES = (INDEX, "unnamed: 0", "__index_level_0__")  # how pandas saves an index
+BOX_SIDES = [
+    sides.split()
+    for sides in (
+        "left top right bottom",
+        "left top width height",
+        "x y width height",
+        "x y w h",
+        "x1 y1 x2 y2",
+        "x0 y0 x1 y1",
+        "xmin ymin xmax ymax",
+    )
+]
+_BOX = "(b?box|bounding_?box|facial_area|face_location|rect|rectangle)"
 MAX_PER_SOURCE = 50  # a `source` that typically holds more items than this is a category, not a photo
 
 
@@ -68,6 +82,36 @@ def text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).replace("", None)
 
 
+def normalized(values: pl.Series) -> pl.Series:
+    """Text without the differences that do not show: in composed form (NFC), with single inner spaces."""
+    return values.str.normalize("NFC").str.replace_all(r"[\s\u200b\ufeff]+", " ").str.strip_chars()
+
+
+def respell(values: pl.Series, known: pl.Series, unify: bool = False) -> pl.Series:
+    if not unify and values.is_in(known.implode()).all():
+        return values
+    spellings = pl.DataFrame({"known": known.drop_nulls().unique(maintain_order=True)})
+    spellings = spellings.with_columns(key=normalized(spellings["known"]))
+    spellings = spellings.unique("key", keep="first" if unify else "none")
+    found = normalized(values).replace_strict(
+        spellings["key"], spellings["known"], default=None, return_dtype=pl.String
+    )
+    return found.fill_null(values).alias(values.name)
+
+
+def box_columns(names: Sequence[str]) -> list[str]:
+    """The column that holds a bounding box, or the four that hold its sides."""
+    keys = {re.sub(rf"^({_BOX}|face)_?|_", "", snake_case(name)): name for name in names}
+    sides = next((sides for sides in BOX_SIDES if keys.keys() >= set(sides)), ())
+    whole = [name for name in names if re.fullmatch(rf"(.*_)?{_BOX}", snake_case(name))]
+    return whole or [keys[side] for side in sides]
+
+
+def snake_case(name: str) -> str:
+    """A column's name in one spelling: `faceId`, `Face ID` and `face.id` are `face_id`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)).strip("_").lower()
+
+
 def checked_ids(column: pl.Series, n: int) -> pl.Series:
     ids = text(column).alias("id")
     if len(ids) != n:
@@ -107,25 +151,28 @@ def attach(items: Items, table: pl.DataFrame, reading: Reading) -> Items:
         used += [key] if key in ("id", "ids") or key.lower() in INDEX_NAMES else []
         notes += [] if used or reading.id_column else [f"ids are from the column {key!r}"]
 
-    source = pick(table.columns, reading.source_column, ["source"] if usual else [])
+    source = pick(table.columns, reading.source_column)
+    if reading.source_column is None and usual and box_columns(table.columns):
+        source = pick(table.columns, None, ["source"])
+        if source is not None and _typical_count(text(table[source])) > MAX_PER_SOURCE:
+            source = None
+        elif source is not None:
+            notes.append(f"items of one {source!r} stay apart; --source-column none allows them to join")
     if source is not None:
         sources = text(table[source]).alias("source")
-        if reading.source_column or _typical_count(sources) <= MAX_PER_SOURCE:
-            items = replace(items, sources=sources)
-            used += [source] if source == "source" else []
-        else:
-            notes.append(
-                f"{source!r} has too few values to name photos and is only kept; see --source-column"
-            )
-
-    name = pick(table.columns, reading.name_column, ["name"] if usual else [])
+        items = replace(items, sources=respell(sources, sources, unify=True))
+    name = pick(table.columns, reading.name_column)
     if name is not None:
-        names = text(table[name]).alias("name")
-        if reading.name_column or 2 * names.drop_nulls().n_unique() <= len(names):
-            items = replace(items, names=names)
-            used += [name] if name == "name" else []
-        else:
-            notes.append(f"{name!r} is too varied to hold name tags and is only kept; see --name-column")
+        items = replace(items, names=normalized(text(table[name])).replace("", None).alias("name"))
+    for role, chosen, asked, effect in (
+        ("source", source, reading.source_column, "keeps the items of one photo apart"),
+        ("name", name, reading.name_column, "makes its values name tags"),
+    ):
+        choice: dict[str, Any] = {f"{role}_column": chosen or (NONE if asked == NONE else None)}
+        items = replace(items, **choice)
+        used += [role] if chosen == role else []
+        if usual and not chosen and asked != NONE and (plain := pick(table.columns, None, [role])):
+            notes.append(f"{plain!r} does not affect the clusters; --{role}-column {plain} {effect}")
 
     index = [c.name for c in table if c.name.lower() in INDEX_NAMES and c.dtype.is_integer()]
     rest = table.drop({*used, *index})

@@ -22,7 +22,7 @@ _DESCRIPTIVE = re.compile(
 
 def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
     """One list column, or the coordinate columns. Without `named`, the names say nothing."""
-    taken = {reading.id_column, reading.source_column, reading.name_column}
+    taken = {reading.id_column, *reading.tag_columns(sample.columns)}
     taken |= {name for name in sample.columns if name.lower() in (*ID_NAMES, *INDEX_NAMES)}
     free = [name for name in sample.columns if name not in taken]
     if reading.vector_column is not None:

@@ -20,8 +20,8 @@ class Reading:
     ids: Any = None
     id_column: str | None = None
     vector_column: str | list[str] | None = None
-    source_column: str | None = None
-    name_column: str | None = None
+    source_column: str | tuple[str, ...] | None = None
+    name_column: str | tuple[str, ...] | None = None
     weight_column: str | None = None
     directed: bool | None = None
     header: bool | None = None
@@ -36,6 +36,10 @@ class Reading:
         if self.dim is not None and not (isinstance(self.dim, numbers.Integral) and self.dim >= 1):
             raise InputError(f"dim must be a whole number of at least 1; got {self.dim!r}")
 
+    def tag_columns(self, names: Collection[str]) -> list[str | None]:
+        """The columns among `names` that were chosen for sources and for name tags."""
+        return [pick(names, self.source_column), pick(names, self.name_column)]
+
     def refuse(self, what: str, *options: str) -> None:
         """Refuse options that would otherwise be ignored."""
         for option in options:
@@ -43,8 +47,14 @@ class Reading:
                 raise InputError(f"--{option.replace('_', '-')} does not apply to {what}")
 
 
-def pick(names: Collection[str], asked: str | None, usual: Iterable[str] = ()) -> str | None:
+def pick(
+    names: Collection[str], asked: str | tuple[str, ...] | None, usual: Iterable[str] = ()
+) -> str | None:
     """The column that was asked for, or else the first of the `usual` names, in any case."""
+    if isinstance(asked, tuple):  # names that the table need not have
+        return next((name for name in asked if name in names), None) or pick(
+            names, None, map(str.lower, asked)
+        )
     if asked is None:
         folded = {name.lower(): name for name in reversed(list(names))}
         return next((name if name in names else folded[name] for name in usual if name in folded), None)

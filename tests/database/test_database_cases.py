@@ -98,7 +98,7 @@ def test_different_holds_when_an_item_comes_between(library, faces, clusters):
 
 def test_two_faces_of_one_photo_stay_apart_unless_same_says_so(db, faces, clusters):
     sources = ["a.jpg", "a.jpg", "", "", None, None, " ", " "] + [f"{i}.jpg" for i in range(232)]
-    db.add(table(faces[0], source=sources))
+    db.add(table(faces[0], source=sources), source_column="source")
     now = clusters(db)
     assert now["0"] != now["1"]
     assert len({now[str(item)] for item in range(2, 12)}) == 1
@@ -279,7 +279,9 @@ def test_text_stays_text_in_cypher_and_csv(run, faces, path):
 def test_sources_and_tags_apply_without_a_database(faces):
     sources = ["a.jpg", "a.jpg"] + [f"{i}.jpg" for i in range(238)]
     tags = [{24: "Ada", 36: "Ada", 48: "Bob", 49: "Cy"}.get(row) for row in range(240)]
-    result = graphclust.cluster(table(faces[0], source=sources, name=tags))
+    result = graphclust.cluster(
+        table(faces[0], source=sources, name=tags), source_column="source", name_column="name"
+    )
     labels = result.labels
     assert labels[0] != labels[1] and labels[48] != labels[49]
     assert len(set(labels[24:48])) == 1

@@ -193,7 +193,7 @@ def test_a_new_embedding_model_keeps_ids_names_and_corrections(library, faces, c
 def test_tags_name_and_join_clusters_in_later_batches_too(db, faces, clusters):
     x = faces[0]
     tags = pl.Series([{0: "Ada", 12: "Ada", 24: "Bob"}.get(row) for row in range(200)])
-    db.add(pl.DataFrame({"vector": x[:200], "name": tags}))
+    db.add(pl.DataFrame({"vector": x[:200], "name": tags}), name_column="name")
     db.name(clusters(db)["36"], "Cy")
     db.add(pl.DataFrame({"vector": x[[204, 216]], "name": ["Bob", "Cy"]}), ids=["b", "c"])
     now = clusters(db)

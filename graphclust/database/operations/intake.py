@@ -89,7 +89,14 @@ def appended(state: State, items: Items) -> State:
     )
     if not len(state):
         new = new.noting(coordinates=list(items.coordinates))
-    return edits.tie_tags(new.noting(has_ids=facts.has_ids or items.has_ids))
+        new = new.noting(source_column=facts.source_column or "", name_column=facts.name_column or "")
+    return edits.tie_tags(new.noting(has_ids=facts.has_ids or items.has_ids, **_choices(items)))
+
+
+def _choices(items: Items) -> dict[str, str]:
+    """The columns of sources and tags that were chosen for this input, which later input then uses."""
+    choices = {"source_column": items.source_column, "name_column": items.name_column}
+    return {option: column for option, column in choices.items() if column is not None}
 
 
 def _given(items: Items) -> dict[str, pl.Series]:
@@ -121,7 +128,7 @@ def described(state: State, rows: np.ndarray, items: Items) -> State:
     others = np.setdiff1d(np.arange(len(state)), rows)
     rest = state.items.select("seq", *(name for name in given if name in state.items))[others]
     both = columns.stack(rest, pl.DataFrame({"seq": state.seq[rows]} | given)).sort("seq")
-    new = replace(state, items=state.items.with_columns(both)).noting(item_columns=names)
+    new = replace(state, items=state.items.with_columns(both)).noting(item_columns=names, **_choices(items))
     if "anchor" in given:
         new = edits.tie_tags(edits.retagged(state, new))
     return new
