@@ -7,18 +7,18 @@ import scipy.sparse as sp
 from safetensors.numpy import save_file
 
 import graphclust
+from graphclust.review.candidates import FEATURE_RANGE, Candidates, Context
 from graphclust.review.ranking import WEIGHTS, ends
-from graphclust.review.scene import SHARED, Doubts, Scene
 from graphclust_plugins.auto.training.fit import averaged, fit
 from graphclust_plugins.auto.training.generate import generated
 
 SETS = 500
-DRAWN = 1000  # doubts of each sort from a set
+DRAWN = 1000  # candidates of each sort from a set
 OTHERS = ["leiden", "threshold", "infomap", "replicator"]
 F = 0.8  # a usual pairwise F: a change pays if it gets right more than F / 2 of the pairs that it joins
 
 
-def clustered(rng: np.random.Generator) -> tuple[Scene, np.ndarray]:
+def clustered(rng: np.random.Generator) -> tuple[Context, np.ndarray]:
     """A generated set as some method clusters it, and its nodes' classes.
 
     Some methods see the vectors through noise. On unfamiliar data, too, a method misses what the graph shows.
@@ -40,46 +40,51 @@ def clustered(rng: np.random.Generator) -> tuple[Scene, np.ndarray]:
         seen = x + blur * rng.standard_normal(x.shape, np.float32)
         found = graphclust.cluster(seen, str(method), metric=metric, **options)
     rows = np.argsort(found.labels, kind="stable")
-    return Scene(graph.subgraph(rows), found.labels[rows], found.confidence[rows]), y[rows]
+    return Context(graph.subgraph(rows), found.labels[rows], found.confidence[rows]), y[rows]
 
 
 def examples(
-    rng: np.random.Generator, scene: Scene, y: np.ndarray
-) -> Iterator[tuple[str, np.ndarray, float]]:
-    """Doubts, drawn by how much they matter: kind, signs, and the share of the gain that came true."""
-    splits = scene.splits(0, len(y))
-    alone, doubt = splits.pieces.sizes == 1, 1.01 - splits.pieces.mean(scene.confidence)
-    sorts = [("merge", some, some.gain**0.5, DRAWN // 2) for some in scene.merges()]
-    sorts += [("split", splits, splits.gain**0.25 * doubt * alone, DRAWN)]
+    rng: np.random.Generator, context: Context, y: np.ndarray
+) -> Iterator[tuple[str, dict[str, float], float]]:
+    """Candidates, drawn by how much they matter: kind, features, and the share of the gain that came true."""
+    splits = context.splits(0, len(y))
+    alone, uncertainty = splits.parts.sizes == 1, 1.01 - splits.parts.mean(context.confidence)
+    sorts = [("merge", some, some.gain**0.5, DRAWN // 2) for some in context.merges()]
+    sorts += [("split", splits, splits.gain**0.25 * uncertainty * alone, DRAWN)]
     sorts += [("split", splits, splits.gain**0.5 * ~alone, DRAWN)]
-    for kind, doubts, odds, count in sorts:
-        if odds.any():
-            for i in rng.choice(len(odds), min(count, 2 * np.count_nonzero(odds)), p=odds / odds.sum()):
-                yield kind, doubts.signs[i].copy(), outcome(kind, scene, doubts, i, y)
+    for kind, candidates, weights, count in sorts:
+        if weights.any():
+            for i in rng.choice(
+                len(weights), min(count, 2 * np.count_nonzero(weights)), p=weights / weights.sum()
+            ):
+                row = {name: values[i] for name, values in candidates.features.items()}
+                yield kind, row, outcome(kind, context, candidates, i, y)
 
 
-def outcome(kind: str, scene: Scene, doubts: Doubts, i: int, y: np.ndarray) -> float:
-    members, target = doubts.pieces[doubts.which[i]], doubts.targets[i]
-    a, b = y[ends(scene, members, target, np.zeros(len(y), np.bool_))]
+def outcome(kind: str, context: Context, candidates: Candidates, i: int, y: np.ndarray) -> float:
+    members, target = candidates.parts[candidates.which[i]], candidates.targets[i]
+    a, b = y[ends(context, members, target, np.zeros(len(y), np.bool_))]
     if (a == b) != (kind == "merge"):
         return 0.0
-    rest = np.setdiff1d(scene.clusters[target], members, assume_unique=True)
+    rest = np.setdiff1d(context.clusters[target], members, assume_unique=True)
     alike = np.bincount(y[rest], minlength=y.max() + 1)[y[members]].mean() / len(rest)
     return max((2 * alike - F) / (2 - F) if kind == "merge" else 1 - 2 * alike / F, 0.0)
 
 
 def main() -> None:
-    found: dict[str, list[tuple[np.ndarray, float]]] = {"merge": [], "split": []}
+    found: dict[str, list[tuple[dict[str, float], float]]] = {"merge": [], "split": []}
     for seed in range(SETS):
         rng = np.random.default_rng([1000, seed])
-        for kind, signs, share in examples(rng, *clustered(rng)):
-            found[kind].append((signs, share))
-    layers = {}
+        for kind, features, share in examples(rng, *clustered(rng)):
+            found[kind].append((features, share))
+    layers, names = {}, list(found["merge"][0][0])
+    shared = sum(name.startswith("global.") for name in names)  # they come last
     for kind, rows in found.items():
-        signs, shares = map(np.array, zip(*rows, strict=True))
-        network = averaged([fit(signs, shares, (32, 16), 3000, seed, SHARED, 0.6) for seed in range(4)])
+        features = np.array([list(row.values()) for row, _ in rows], np.float32).clip(*FEATURE_RANGE)
+        shares = np.array([share for _, share in rows])
+        network = averaged([fit(features, shares, (32, 16), 3000, seed, shared, 0.6) for seed in range(4)])
         layers |= {f"{kind}.{i}": layer.astype(np.float32) for i, layer in enumerate(network.layers)}
-    save_file(layers, WEIGHTS)
+    save_file(layers, WEIGHTS, {"features": " ".join(names)})
 
 
 if __name__ == "__main__":

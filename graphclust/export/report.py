@@ -36,7 +36,7 @@ def write_report(clustering: Clustering, path: Path, title: str, folders: Sequen
 def _data(clustering: Clustering, title: str, folders: Sequence[Path]) -> dict[str, Any]:
     """Items are ordered by cluster and then by typicality, so that a cluster is a range of them."""
     survey, items = Survey.of(clustering), clustering.items
-    placed, rows, merges = layout.arrange(survey), survey.typical_first, survey.doubtful(MERGES)
+    placed, rows, merges = layout.arrange(survey), survey.typical_first, survey.likely_merges(MERGES)
     place = np.argsort(rows)
     pairs = merges["item_a", "item_b"].to_numpy()
     pictures = thumbnails.make(items, _pictured(survey, pairs), folders)

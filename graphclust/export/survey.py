@@ -73,7 +73,7 @@ class Survey:
         links = pairs.agg(weight=pl.col("share").sum().cast(pl.Float32), arcs=pl.len(), closest=closest)
         return links.sort("weight", "a", "b", descending=[True, False, False])
 
-    def doubtful(self, count: int) -> pl.DataFrame:
+    def likely_merges(self, count: int) -> pl.DataFrame:
         """The links that are `review`'s best merges, with their closest items and `value`."""
         clustering, graph, rows = self.clustering, self.graph, self.clustering.nodes.first
         names = pl.Series(clustering.labels).replace_strict(

@@ -1,4 +1,7 @@
-"""Where a clustering is most likely wrong, for `review` and the report. Only the graph is read."""
+"""The questions worth asking, for `review` and the report.
+
+In: a graph, its clusters and the user's corrections. Out: the pairs of items most likely to be wrong.
+"""
 
 from .ranking import ranked
 

@@ -15,8 +15,8 @@ from graphclust.constraints.corrections import Constraints, enforce
 from graphclust.export.survey import Survey
 from graphclust.metrics import quality
 from graphclust.review import ranked, ranking
-from graphclust.review.pieces import Pieces
-from graphclust.review.ties import ALL, FIRST, HOME, IN, OUT, PULL, SECOND, SELF, Arcs
+from graphclust.review.arcs import ALL, FIRST, HOME, IN, OUT, SECOND, SELF, WEIGHT, Arcs
+from graphclust.review.parts import Parts
 
 
 def stored(db, source, labels, **options):
@@ -52,7 +52,7 @@ def test_a_refused_merge_leaves_review_and_the_report(db, people):
 
     def proposed():
         result, asked = db.result(), db.review(1000).filter(question="merge")["item", "other"]
-        pairs = Survey.of(result).doubtful(50)["item_a", "item_b"].to_numpy(), asked.cast(int).to_numpy()
+        pairs = Survey.of(result).likely_merges(50)["item_a", "item_b"].to_numpy(), asked.cast(int).to_numpy()
         return [[set(pair) for pair in spoiled(y)[some]] for some in pairs]
 
     assert [merges[0] for merges in proposed()] == [halves, halves]
@@ -71,7 +71,7 @@ def test_a_confirmed_cluster_is_not_questioned_again(db, people):
 @pytest.mark.parametrize("x", [np.ones((1, 9)), np.ones((5, 9)), np.zeros((3, 9))])
 def test_without_two_distinct_items_there_is_no_question(db, x):
     db.add(x)
-    assert db.review().is_empty() and Survey.of(db.result()).doubtful(5).is_empty()
+    assert db.review().is_empty() and Survey.of(db.result()).likely_merges(5).is_empty()
 
 
 @pytest.mark.filterwarnings("error")
@@ -102,21 +102,21 @@ def test_questions_are_distinct_and_open_in_any_blocks(seed):
 
 
 @given(st.integers(0, 10**6))
-def test_ties_are_the_plain_sums(seed):
+def test_arc_sums_are_the_plain_sums(seed):
     rng, n = np.random.default_rng(seed), 30
     graph, labels = graphclust.knn_graph(rng.standard_normal((n, 9)), k=5), rng.integers(0, 5, n)
     sets = [np.flatnonzero(labels == labels[i])[: rng.integers(1, 9)] for i in range(6)]
     arcs = Arcs.of(graph)
-    ties = arcs.ties(Pieces.of([len(members) for members in sets], np.concatenate(sets)), labels)
-    for members, sums, clusters in zip(sets, ties.sums, ties.clusters, strict=True):
-        plain, home = np.zeros((7, 2, 4)), labels[members[0]]  # by cluster; 5 is the piece and 6 is nobody
+    totals = arcs.sum(Parts.of([len(members) for members in sets], np.concatenate(sets)), labels)
+    for members, sums, clusters in zip(sets, totals.sums, totals.clusters, strict=True):
+        plain, home = np.zeros((7, 2, 4)), labels[members[0]]  # by cluster; 5 is the part and 6 is nobody
         for i, j, measures in zip(graph.sources(), graph.indices, arcs.measures, strict=True):
             for way, near, far in (OUT, i, j), (IN, j, i):
                 plain[5 if far in members else labels[far], way] += measures * (near in members)
-        pull = plain[:5, :, PULL].sum(1)
-        rivals = [*(c for c in np.argsort(-pull) if c != home and pull[c] > 0), -1, -1][:2]
-        assert clusters[[FIRST, SECOND]].tolist() == rivals
-        expected = [*plain[[5, home, *rivals]], plain.sum(0)]
+        weight = plain[:5, :, WEIGHT].sum(1)
+        adjacent = [*(c for c in np.argsort(-weight) if c != home and weight[c] > 0), -1, -1][:2]
+        assert clusters[[FIRST, SECOND]].tolist() == adjacent
+        expected = [*plain[[5, home, *adjacent]], plain.sum(0)]
         np.testing.assert_allclose(sums[[SELF, HOME, FIRST, SECOND, ALL]], expected, rtol=1e-4)
 
 

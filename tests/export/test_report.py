@@ -111,8 +111,10 @@ def test_typical_members_come_first_and_named_clusters_are_not_in_doubt(people):
     x[np.flatnonzero(y == 0)[0]] += np.random.default_rng(0).standard_normal(64)
     assert Survey.of(clustered(x, y)).typical_first[29] == np.flatnonzero(y == 0)[0]
     chain = nx.barbell_graph(4, 0)
-    assert Survey.of(clustered(chain, [0] * 4 + [1] * 4)).doubtful(5)["item_a", "item_b"].rows() == [(3, 4)]
-    assert Survey.of(clustered(chain, [0] * 4 + [1] * 4, {0: "Ada", 1: "Bob"})).doubtful(5).is_empty()
+    assert Survey.of(clustered(chain, [0] * 4 + [1] * 4)).likely_merges(5)["item_a", "item_b"].rows() == [
+        (3, 4)
+    ]
+    assert Survey.of(clustered(chain, [0] * 4 + [1] * 4, {0: "Ada", 1: "Bob"})).likely_merges(5).is_empty()
 
 
 def test_a_thumbnail_shows_the_box_of_the_upright_photo(tmp_path):
