@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .api import cluster as cluster
+    from .api import compare as compare
     from .api import knn_graph as knn_graph
     from .core.clustering import Partition as Partition
     from .core.errors import GraphclustError as GraphclustError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .core.linkage import coarsen as coarsen
     from .database import Database as Database
     from .estimator import GraphClust as GraphClust
+    from .methods.comparison import Comparison as Comparison
     from .methods.registry import file_digest as file_digest
     from .methods.result import Result as Result
 
@@ -23,6 +25,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that `graphclust --help` imports nothing heavy.
 _HOMES = {
     "cluster": "api",
+    "compare": "api",
+    "Comparison": "methods.comparison",
     "knn_graph": "api",
     "coarsen": "core.linkage",
     "nest": "core.hierarchy",

@@ -1,74 +1,223 @@
 """The top-level functions of the Python API."""
 
-from dataclasses import asdict, fields
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 from . import readers
 from ._utils.signature import is_database
 from .core.errors import InputError
 from .core.graph import Graph
-from .methods import pipeline, registry
+from .core.items import Items
+from .methods import comparison, pipeline, registry
+from .methods.comparison import Comparison
+from .methods.levels import Cut
 from .methods.result import Result
 from .neighbors import Search
 
-_READING = [field.name for field in fields(readers.Reading)]
+_READING, _SEARCH, _CUT = (
+    [field.name for field in fields(group)] for group in (readers.Reading, Search, Cut)
+)
+_OPTIONS = {*_READING, *_SEARCH, *_CUT, "db", "dry_run"}
 
 
 def cluster(
     source: Any,
     method: Any = None,
     *,
+    level: int | None = None,
+    n_clusters: int | None = None,
+    min_size: int | None = None,
     kind: str | None = None,
     metric: str | None = None,
     k: int | None = None,
     engine: str = "auto",
     device: str = "auto",
     scheduler: str | None = None,
-    seed: int = 0,
+    seed: int | None = None,
+    db: str | os.PathLike | None = None,
+    dry_run: bool = False,
     **parameters: Any,
 ) -> Result:
-    """Cluster vectors, a matrix or a graph, given as an object or a path.
+    """Cluster vectors, a similarity matrix or a network.
 
-    Other keywords say how to read the source (`ids`, `id_column` and the rest of `readers.Reading`),
-    or are the method's parameters. The path of a database makes a new run on it, which is stored.
-    The method is a name, a class or an instance; by default `auto`, or the database's own.
+    Where the method has a parameter of the same name as a keyword, the method gets it.
+
+    Parameters
+    ----------
+    source : path, array, tensor, table, sparse matrix or graph
+        Graphs are NetworkX's, igraph's, or what `knn_graph` returns. The path of a database makes a new
+        run on it, which is stored.
+    method : str, class or instance, optional
+        By default `auto`, or the database's own.
+    level, n_clusters, min_size : int, optional
+        Another cut of the hierarchy than the method's choice: see `Result.at`.
+    kind : {"vectors", "distance", "affinity", "graph"}, optional
+        What the source is, where its shape does not tell.
+    metric : {"cosine", "euclidean"}, optional
+        By default chosen from the data.
+    k : int, optional
+        Neighbours per item: 32, or what the method asks for.
+    engine : {"auto", "exact", "partitioned", "hnsw"}
+    device : {"auto", "cpu", "cuda"}
+    scheduler : str, optional
+        The address of a Dask scheduler, or "local".
+    seed : int, optional
+        The seed of every random choice: 0, or the database's own.
+    db : path, optional
+        Store the items, the graph and the clusters in this database. It keeps the small clusters that
+        `min_size` leaves out of the result.
+    dry_run : bool
+        Leave the database as it is.
+    **parameters
+        The method's parameters, and how to read the source: `ids`, `id_column`, `vector_column` and the
+        other options of the command line.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import graphclust
+    >>> from sklearn.datasets import make_blobs
+    >>> vectors, _ = make_blobs(300, 32, centers=6, random_state=0)
+    >>> graphclust.cluster(vectors).n_clusters
+    6
+    >>> graphclust.cluster(vectors, "leiden", n_clusters=2).n_clusters
+    2
     """
-    options = {name: parameters.pop(name) for name in _READING if name in parameters}
-    search = Search(metric, k, engine, device, scheduler, seed)
-    return run(source, method, parameters, search, options | {"kind": kind})
+    named = {"level": level, "n_clusters": n_clusters, "min_size": min_size, "kind": kind, "metric": metric}
+    named |= {"k": k, "engine": engine, "device": device, "scheduler": scheduler, "seed": seed}
+    named |= {"db": db, "dry_run": dry_run}
+    given = {name: value for name, value in named.items() if value != cluster.__kwdefaults__[name]}  # type: ignore[index]
+    return run(source, method, *split_keywords(method, given | parameters, is_database(source)))
 
 
-def run(
+def split_keywords(
+    method: Any, keywords: dict[str, Any], stored: bool = False
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The method's parameters, and the options of the run. A `stored` method is left to its database."""
+    own = {} if stored and method is None else registry.parameters(registry.class_of(method))
+    taken = {name for name, field in own.items() if not registry.follows_the_run(field)}
+    options = {name: value for name, value in keywords.items() if name in _OPTIONS - taken}
+    return {name: value for name, value in keywords.items() if name not in options}, options
+
+
+def run(source: Any, method: Any, parameters: dict[str, Any], options: dict[str, Any]) -> Result:
+    """`cluster`, with the method's parameters apart from the options. An option of None is left out."""
+    search, cut, reading = (
+        Search(**_given(options, _SEARCH)),
+        Cut(**_given(options, _CUT)),
+        _given(options, _READING),
+    )
+    db, dry_run = options.get("db"), options.get("dry_run", False)
+    if _is_stored(source, reading):
+        if db is not None and not (os.path.exists(db) and os.path.samefile(db, source)):
+            raise InputError(f"{source} is a database, which stores its own runs; leave out --db")
+        asked = asdict(search) | {"seed": options.get("seed")} | _given(options, ("level", "n_clusters"))
+        result = _run_again(source, method, parameters, asked | {"dry_run": dry_run})
+        return result.at(min_size=cut.min_size) if cut.min_size else result
+    chosen = registry.create(method, parameters, search.seed)
+    items, graph = _read(source, reading)
+    if db is not None:
+        from . import database
+
+        database.check_target(db, items)
+    result = pipeline.finish(pipeline.prepare(items, search, [chosen], graph=graph), chosen)
+    if db is not None and (os.path.exists(db) or not dry_run):
+        whole = result.at(**asdict(cut))
+        with database.Database(db, read_only=dry_run) as opened:
+            result = opened.store(whole.at() if cut.min_size else whole, dry_run=dry_run)
+        cut = Cut(min_size=cut.min_size)
+    return result if cut == Cut() else result.at(**asdict(cut))
+
+
+def _run_again(path: Any, method: Any, parameters: dict[str, Any], options: dict[str, Any]) -> Result:
+    from .database import Database
+
+    if taken := (options.keys() | {"method"}) & (parameters.keys() if method is None else set()):
+        raise InputError(f"{min(taken)} is an option of the run; to set it as a parameter, name the method")
+    with Database(path, read_only=options["dry_run"]) as db:
+        if method is not None:
+            seed = db.result().settings.get("seed", 0) if options["seed"] is None else options["seed"]
+            method, parameters = registry.create(method, parameters, seed), {}
+        return db.cluster(method, **options, **parameters)
+
+
+def compare(
     source: Any,
-    method: Any,
-    parameters: dict[str, Any],
-    search: Search,
-    reading: dict[str, Any],
-    dry_run: bool = False,
-) -> Result:
-    """`cluster`, with its keywords in groups."""
-    if is_stored(source, reading):
+    methods: Any = None,
+    *,
+    truth: Any = None,
+    truth_column: str | None = None,
+    seeds: int = 3,
+    **options: Any,
+) -> Comparison:
+    """Run several methods, parameter values and seeds on one neighbour search.
+
+    Parameters
+    ----------
+    source : path or object
+        Anything that `cluster` takes. A database is not changed.
+    methods : str, class or instance, or a list of them, optional
+        A string is a name or a sweep, such as "leiden:resolution=0.1,1". scikit-learn's "hdbscan" and
+        "kmeans" serve as baselines. By default every installed method, and the baselines where they apply.
+    truth : path, array or dict, optional
+        True classes, which add Q and the other scores to each row.
+    truth_column : str, optional
+        The column or attribute of `truth` that holds them.
+    seeds : int
+        Runs of each method that takes a seed.
+    **options
+        `cluster`'s keywords for reading the source and for the neighbour search.
+
+    Returns
+    -------
+    Comparison
+        `rows` has the figures of each setting, `labels` its clusters, and `failures` the errors of the others.
+
+    Examples
+    --------
+    >>> import graphclust
+    >>> from sklearn.datasets import make_blobs
+    >>> vectors, classes = make_blobs(200, 32, centers=4, random_state=0)
+    >>> found = graphclust.compare(vectors, ["auto", "kmeans:n_clusters=2,4"], truth=classes, seeds=1)
+    >>> [(row["setting"], row["clusters"]) for row in found.rows]
+    [('auto', 4), ('kmeans:n_clusters=2', 2), ('kmeans:n_clusters=4', 4)]
+    """
+    if unknown := options.keys() - {*_SEARCH, *_READING}:
+        raise InputError(
+            f"compare has no option {min(unknown)!r}; a method's parameter is written 'name:key=value'"
+        )
+    if not (isinstance(seeds, int) and seeds >= 1):
+        raise InputError(f"seeds must be a whole number of at least 1; got {seeds!r}")
+    search, reading = Search(**_given(options, _SEARCH)), _given(options, _READING)
+    each = range(search.seed, search.seed + seeds)
+    listed = list(methods) if isinstance(methods, list | tuple) else [] if methods is None else [methods]
+    settings, broken = (comparison.expand(listed, each), []) if listed else comparison.everything(each)
+    first_runs = [setting.runs[0] for setting in settings]
+    prepared = graph = None
+    if _is_stored(source, reading):
         from .database import Database
 
-        if method is not None:
-            method, parameters = registry.create(method, parameters, search.seed), {}
-        options = {"method": method, "dry_run": dry_run} | asdict(search)
-        if taken := options.keys() & parameters:
-            raise InputError(
-                f"{min(taken)} is an option of the run; to set it as a parameter, name the method"
-            )
-        with Database(source, read_only=dry_run) as db:
-            return db.cluster(**options, **parameters)
-    chosen = registry.create(method, parameters, search.seed)
-    return pipeline.run(readers.read(source, **reading), chosen, search)
-
-
-def is_stored(source: Any, reading: dict[str, Any]) -> bool:
-    """Whether the source is a database, which takes no reading options."""
-    if not is_database(source):
-        return False
-    readers.Reading(**reading).refuse("a database", *_READING)
-    return True
+        with Database(source, read_only=True) as db:
+            prepared = db.prepared(search, first_runs)
+        items = prepared.items
+    else:
+        items, graph = _read(source, reading)
+    classes, notes = (
+        (None, [])
+        if truth is None
+        else comparison.true_classes(truth, truth_column, items.ids, items.has_ids)
+    )
+    if not listed:
+        baselines, skipped = comparison.baselines_for(items, each)
+        settings, notes = settings + baselines, notes + skipped
+    prepared = prepared or pipeline.prepare(items, search, first_runs, graph=graph)
+    done = comparison.compare(prepared, settings, search, classes)
+    return replace(done, failures=broken + done.failures, notes=notes + done.notes)
 
 
 def knn_graph(
@@ -84,7 +233,51 @@ def knn_graph(
     center: bool = False,
     **reading: Any,
 ) -> Graph:
-    """Each item's k nearest neighbours, in input order. `center=True` ranks by centred cosine."""
+    """Find each item's k nearest neighbours.
+
+    Parameters
+    ----------
+    source : path or object
+        Vectors or a matrix, in any form that `cluster` reads.
+    k : int
+    kind, metric, engine, device, scheduler, seed, **reading
+        As for `cluster`.
+    center : bool
+        Rank by the cosine of the centred vectors, as `cluster` does.
+
+    Returns
+    -------
+    Graph
+        Its nodes are the input rows. `cluster` takes it as its source, and then does not search.
+
+    Examples
+    --------
+    >>> import graphclust
+    >>> graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1).indices.tolist()
+    [1, 0, 1]
+    """
     search = Search(metric, k, engine, device, scheduler, seed)
     prepared = pipeline.prepare(readers.read(source, kind, **reading), search, center=center)
     return prepared.nodes.with_copies(prepared.graph, k)
+
+
+def _given(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: options[name] for name in names if options.get(name) is not None}
+
+
+def _is_stored(source: Any, reading: dict[str, Any]) -> bool:
+    """Whether the source is a database, which takes no reading options."""
+    if not is_database(source):
+        return False
+    readers.Reading(**reading).refuse("a database", *_READING)
+    return True
+
+
+def _read(source: Any, reading: dict[str, Any]) -> tuple[Items, Graph | None]:
+    """The items, and their neighbours if the source is a `Graph` with vectors."""
+    if not isinstance(source, Graph):
+        return readers.read(source, **reading), None
+    if source.points is not None:
+        return readers.read(source.vectors, **{"kind": "vectors"} | reading), source
+    own = {"kind": source.metric} | ({"directed": source.directed} if source.metric == "graph" else {})
+    return readers.read(replace(source, weights=source.values).to_scipy(), **own | reading), None

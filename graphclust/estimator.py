@@ -8,19 +8,37 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import validate_data
 
 from . import api
-from .core.errors import check_choice
+from .core.errors import InputError, check_choice
 from .methods import registry
-from .neighbors import Search
 
 
 class GraphClust(ClusterMixin, BaseEstimator):
-    """Clusters the rows of X, or with `kind` "distance" or "affinity", the items of a square matrix X.
+    """`graphclust.cluster` as a scikit-learn estimator.
 
-    The arguments are those of `graphclust.cluster`. Other keywords are the method's parameters, and take
-    part in `get_params`, `set_params` and `clone`. `fit` sets `labels_` (n,), `confidence_` (n,),
-    `n_clusters_` and `result_`.
+    Parameters
+    ----------
+    method : str, class or instance
+    level, n_clusters, min_size : int, optional
+        Another cut of the hierarchy than the method's choice: see `Result.at`.
+    kind : {"vectors", "distance", "affinity"}
+        Whether X holds a row for each item, or is a square matrix.
+    metric, k, engine, device
+        The neighbour search, as for `graphclust.cluster`.
+    random_state : int, RandomState or None
+    **parameters
+        The method's parameters, which take part in `get_params`, `set_params` and `clone`. One that has
+        the name of a keyword above gets that keyword.
 
-    >>> GraphClust("threshold", threshold=0.9).fit_predict([[1, 0], [1, 0.1], [0, 1]]).tolist()
+    Attributes
+    ----------
+    labels_, confidence_ : ndarray of shape (n,)
+    n_clusters_ : int
+    result_ : Result
+
+    Examples
+    --------
+    >>> from graphclust import GraphClust
+    >>> GraphClust("threshold", threshold=0.9, metric="cosine").fit_predict([[1, 0], [1, 0.1], [0, 1]]).tolist()
     [0, 0, 1]
     """
 
@@ -28,6 +46,9 @@ class GraphClust(ClusterMixin, BaseEstimator):
         self,
         method: Any = registry.DEFAULT,
         *,
+        level: int | None = None,
+        n_clusters: int | None = None,
+        min_size: int | None = None,
         kind: str = "vectors",
         metric: str | None = None,
         k: int | None = None,
@@ -37,6 +58,9 @@ class GraphClust(ClusterMixin, BaseEstimator):
         **parameters: Any,
     ) -> None:
         self.method = method
+        self.level = level
+        self.n_clusters = n_clusters
+        self.min_size = min_size
         self.kind = kind
         self.metric = metric
         self.k = k
@@ -46,23 +70,82 @@ class GraphClust(ClusterMixin, BaseEstimator):
         self._parameters = parameters
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The keywords, and the method's parameters that were given.
+
+        Parameters
+        ----------
+        deep : bool
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> from graphclust import GraphClust
+        >>> GraphClust("leiden", resolution=0.5).get_params()["resolution"]
+        0.5
+        """
         return super().get_params(deep) | self._parameters
 
     def set_params(self, **params: Any) -> Self:
+        """Set keywords and the method's parameters. Any other name raises ValueError.
+
+        Parameters
+        ----------
+        **params
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from graphclust import GraphClust
+        >>> GraphClust().set_params(method="leiden", resolution=0.5).get_params()["resolution"]
+        0.5
+        """
         own = {name: params.pop(name) for name in self._get_param_names() if name in params}
+        if params:
+            known = registry.parameters(registry.class_of(own.get("method", self.method)))
+            if unknown := params.keys() - known:
+                valid = ", ".join(sorted({*self._get_param_names(), *known}))
+                raise InputError(
+                    f"Invalid parameter {min(unknown)!r} for {self}. Valid parameters are: {valid}"
+                )
         self._parameters = self._parameters | params
         return super().set_params(**own)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster X. y is ignored."""
-        check_choice("kind", self.kind, ("vectors", "distance", "affinity"))
+        """Cluster X.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, d) or (n, n)
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from graphclust import GraphClust
+        >>> from sklearn.datasets import load_iris
+        >>> GraphClust(n_clusters=3).fit(load_iris().data).n_clusters_
+        3
+        """
+        defaults = self.__init__.__kwdefaults__  # type: ignore[misc]
+        given = {name: getattr(self, name) for name in defaults if name != "random_state"}
+        given = {name: value for name, value in given.items() if value != defaults[name]}
+        parameters, options = api.split_keywords(self.method, given)
+        check_choice("kind", options.setdefault("kind", "vectors"), ("vectors", "distance", "affinity"))
         X = validate_data(self, X, accept_sparse="csr", dtype=(np.float32, np.float64))
         seed = self.random_state
-        seed = int(
+        options["seed"] = int(
             seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31 - 1)
         )
-        search = Search(self.metric, self.k, self.engine, self.device, seed=seed)
-        self.result_ = api.run(X, self.method, self._parameters, search, {"kind": self.kind})
+        self.result_ = api.run(X, self.method, parameters | self._parameters, options)
         self.labels_, self.confidence_ = self.result_.labels, self.result_.confidence
         self.n_clusters_ = self.result_.n_clusters
         return self

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from ..core.errors import InputError
 from .groups import AsJson, searches
 from .reading import reads
 
@@ -26,6 +25,9 @@ def cluster(
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A parameter of the method.")
     ] = None,
+    level: Annotated[int | None, Option(help="This level of the hierarchy; 0 is the finest.")] = None,
+    clusters: Annotated[int | None, Option(min=1, help="Exactly this many clusters.")] = None,
+    min_size: Annotated[int | None, Option(min=1, help="Label the members of smaller clusters -1.")] = None,
     output: Annotated[
         Path | None, Option("-o", "--output", help="Labels (.csv .tsv .parquet), .graphml, .gexf or .html.")
     ] = None,
@@ -36,27 +38,13 @@ def cluster(
     reading: dict[str, Any],
 ) -> None:
     """Cluster SOURCE. With neither -o nor --db, the labels go to stdout."""
-    from .. import api, export, readers
-    from ..methods import pipeline, registry
-    from ..neighbors import Search
+    from .. import api, export
+    from ..methods import registry
 
-    options, parameters = Search(**search), registry.assignments(settings or [])
     if output is not None:
         export.check_target(output, source, db)
-    if db is None or api.is_stored(source, reading):
-        if db is not None and not (db.exists() and db.samefile(source)):
-            raise InputError(f"{source} is a database, which stores its own runs; leave out --db")
-        result = api.run(source, method, parameters, options, reading, dry_run)
-    else:
-        from .. import database
-
-        chosen = registry.create(method, parameters, options.seed)
-        items = readers.read(source, **reading)
-        database.check_target(db, items)
-        result = pipeline.run(items, chosen, options)
-        if db.exists() or not dry_run:
-            with database.Database(db, read_only=dry_run) as opened:
-                result = opened.store(result, dry_run=dry_run)
+    options = {"level": level, "n_clusters": clusters, "min_size": min_size, "db": db, "dry_run": dry_run}
+    result = api.run(source, method, registry.assignments(settings or []), options | search | reading)
     if output is not None or db is None:
         export.write_labels(result, output)
     typer.echo(result.summary(), err=True)
@@ -92,7 +80,7 @@ def demo(folder: Annotated[Path, Argument(help="Where the files go.")] = Path("g
     from PIL import Image
     from sklearn.datasets import load_digits
 
-    from .. import api, database, metrics
+    from .. import api, metrics
 
     pixels, digits = load_digits(return_X_y=True)
     paths = [f"digit-images/{row}.png" for row in range(len(digits))]
@@ -100,9 +88,7 @@ def demo(folder: Annotated[Path, Argument(help="Where the files go.")] = Path("g
     for path, image in zip(paths, 255 - pixels.reshape(-1, 8, 8) * 255 / 16, strict=True):
         Image.fromarray(image.astype("uint8")).resize((48, 48)).save(folder / path)
     table = pl.DataFrame({"vector": pixels, "digit": digits, "path": paths})
-    result = api.cluster(table)
-    with database.Database(folder / "digits.gcdb") as db:
-        result = db.store(result)
+    result = api.cluster(table, db=folder / "digits.gcdb")
     files = {"digits.csv": "the labels", "digits.graphml": "for Gephi", "digits.html": "for a browser"}
     for name in files:
         result.export(folder / name)

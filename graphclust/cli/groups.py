@@ -37,7 +37,9 @@ def _search(
     engine: Annotated[str, typer.Option(help="auto, exact, partitioned or hnsw.")] = "auto",
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address, or local.")] = None,
-    seed: Annotated[int, typer.Option(help="Seed of every random choice.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(help="Of every random choice. Default: 0, or a database's own.")
+    ] = None,
 ) -> None: ...
 
 

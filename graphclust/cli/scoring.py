@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -10,10 +10,6 @@ from typer import Argument, Option
 from ..core.errors import InputError
 from .groups import AsJson, TruthColumn, searches
 from .reading import reads
-
-if TYPE_CHECKING:
-    import numpy as np
-    import polars as pl
 
 app = typer.Typer()
 
@@ -33,6 +29,7 @@ def evaluate(
     from .. import database, metrics, readers
     from .._utils.signature import is_database
     from ..core.items import row_ids
+    from ..methods.comparison import true_classes
 
     if is_database(labels):
         with database.Database(labels, read_only=True) as db:
@@ -41,7 +38,8 @@ def evaluate(
     else:
         found = readers.read_labels(labels)
     ids = row_ids(len(found.values)) if found.ids is None else found.ids
-    rows, classes = _truth(truth, truth_column, ids, found.ids is not None)
+    (rows, classes), notes = true_classes(truth, truth_column, ids, found.ids is not None)
+    _note(notes)
     scores = metrics.evaluate(classes, found.values[rows]) | {"coverage": 100 * len(rows) / len(ids)}
     if as_json:
         typer.echo(json.dumps(scores, indent=2))
@@ -63,7 +61,7 @@ def compare(
     source: Annotated[Path, Argument(help="Vectors, a matrix, a graph or a database.")],
     sweeps: Annotated[
         list[str] | None,
-        Option("-m", "--method", help="A method, or a sweep: 'leiden:resolution=0.1,1'. Default: all."),
+        Option("-m", "--method", help="A method, hdbscan, kmeans, or a sweep: 'leiden:resolution=0.1,1'."),
     ] = None,
     seeds: Annotated[int, Option(min=1, max=100, help="Runs of each method that takes a seed.")] = 3,
     truth: Annotated[Path | None, Option(help=_TRUTH)] = None,
@@ -77,50 +75,28 @@ def compare(
     reading: dict[str, Any],
 ) -> None:
     """Run several methods and parameter values on one neighbour search. A database is not changed."""
-    from .. import api, database, export, readers
+    from .. import api, export
     from ..export.targets import GRAPHS, TABLES
-    from ..methods import compare as comparing
-    from ..methods import pipeline
-    from ..neighbors import Search
 
-    options = Search(**search)
-    each = range(options.seed, options.seed + seeds)
-    settings, broken = (comparing.expand(sweeps, each), []) if sweeps else comparing.everything(each)
-    methods = [setting.runs[0] for setting in settings]
     if output is not None:
         export.check_target(output, source, truth, suffixes=(*TABLES, *GRAPHS))
-    prepared = None
-    if api.is_stored(source, reading):
-        with database.Database(source, read_only=True) as db:
-            prepared = db.prepared(options, methods)
-    items = readers.read(source, **reading) if prepared is None else prepared.items
-    classes = None if truth is None else _truth(truth, truth_column, items.ids, items.has_ids)
-    done = comparing.compare(
-        prepared or pipeline.prepare(items, options, methods), settings, options, classes
+    done = api.compare(
+        source, sweeps, truth=truth, truth_column=truth_column, seeds=seeds, **search, **reading
     )
-    if done.first is not None:
+    if done.rows:
         if output is not None:
-            export.write_columns(done.first, output, done.labels)
+            done.export(output)
         typer.echo(json.dumps(done.rows, indent=2, default=str) if as_json else _table(done.rows))
-        for note in done.first.notes:
-            typer.echo(f"note: {note}", err=True)
-    if done.first is None or (sweeps and done.failures):
+        _note(done.notes)
+    if not done.rows or (sweeps and done.failures):
         raise InputError("\n".join(done.failures))
-    for failure in broken + done.failures:
+    for failure in done.failures:
         typer.echo(f"graphclust: warning: {failure}", err=True)
 
 
-def _truth(
-    path: Path, column: str | None, ids: "pl.Series", has_ids: bool
-) -> tuple["np.ndarray", "np.ndarray"]:
-    from .. import readers
-
-    known = readers.read_labels(path, column)
-    rows, classes = readers.align(known, ids, has_ids)
-    if len(rows) < max(len(ids), len(known.values)):
-        covered = f"{len(rows):,} of the {len(ids):,} items ({len(rows) / len(ids):.1%})"
-        typer.echo(f"note: the truth has {len(known.values):,} labels, and covers {covered}", err=True)
-    return rows, classes
+def _note(notes: list[str]) -> None:
+    for note in notes:
+        typer.echo(f"note: {note}", err=True)
 
 
 def _table(rows: list[dict[str, Any]]) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..core.clustering import Clustering
+from ..core.statistics import modularity
 
 
 def cluster_sizes(clustering: Clustering) -> np.ndarray:
@@ -43,7 +44,10 @@ def settings(clustering: Clustering) -> dict[str, str]:
 def text(clustering: Clustering) -> str:
     used = ", ".join(f"{name}={value}" for name, value in settings(clustering).items())
     notes = *clustering.notes, *_other_level(clustering)
-    return "\n".join([headline(clustering), used, *(f"note: {note}" for note in notes)])
+    lines = [headline(clustering), used]
+    if clustering.items.edges is not None:
+        lines.append(f"modularity {modularity(clustering.items.edges, clustering.labels):.3f}")
+    return "\n".join([*lines, *(f"note: {note}" for note in notes)])
 
 
 def _other_level(clustering: Clustering) -> list[str]:

@@ -39,8 +39,16 @@ def neighbors_needed(search: Search, methods: Iterable[Method]) -> int:
     )
 
 
-def prepare(items: Items, search: Search, methods: Iterable[Method] = (), center: bool = True) -> Prepared:
-    """The graph that methods will see."""
+def prepare(
+    items: Items,
+    search: Search,
+    methods: Iterable[Method] = (),
+    center: bool = True,
+    graph: Graph | None = None,
+) -> Prepared:
+    """The graph that methods will see. With `graph`, the neighbours of the vectors are not searched again."""
+    if graph is not None:
+        return _as_given(items, search, graph)
     search = replace(search, k=neighbors_needed(search, methods))
     if items.vectors is None:
         if search.metric is not None:
@@ -65,6 +73,16 @@ def prepare(items: Items, search: Search, methods: Iterable[Method] = (), center
     notes += [f"{copies} exact copies share their originals' clusters"] if copies else []
     graph = neighbors.build(Points(items.vectors, nodes.first, space), search, items.shards)
     return Prepared(items, nodes, graph, search, tuple(notes))
+
+
+def _as_given(items: Items, search: Search, graph: Graph) -> Prepared:
+    assert items.vectors is not None
+    if search.metric not in (None, graph.metric):
+        raise InputError(f"the graph's metric is {graph.metric}; for {search.metric}, cluster its vectors")
+    nodes = Nodes.of_vectors(items.vectors, drop_zeros=graph.metric == "cosine")
+    graph = nodes.from_items(replace(graph, points=Points.of(items.vectors, graph.space)))
+    k = search.k or int(np.diff(graph.indptr).max(initial=1))
+    return Prepared(items, nodes, graph.top(k), replace(search, metric=graph.metric, k=k))
 
 
 def finish(prepared: Prepared, method: Method) -> Result:

@@ -38,10 +38,37 @@ class Method:
         )
 
 
-def file_digest(path: str | os.PathLike) -> str:
-    """The SHA-256 of a file that a method reads, by which a later run sees that it has changed."""
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def file_digest(path: str | os.PathLike, expected: str | None = None) -> str:
+    """The SHA-256 of a file that a method reads, by which a later run sees that it has changed.
+
+    Parameters
+    ----------
+    path : path
+    expected : str, optional
+        An earlier digest. If the file has changed or gone since, `InputError` is raised.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> import pathlib, graphclust
+    >>> _ = pathlib.Path("model.bin").write_bytes(b"weights")
+    >>> digest = graphclust.file_digest("model.bin")
+    >>> graphclust.file_digest("model.bin", digest) == digest
+    True
+    """
+    digest = ""
+    if expected is None or os.path.isfile(path):
+        with open(path, "rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if expected not in (None, digest):
+        raise InputError(
+            f"{path} has changed or gone since this clustering was made (its hash differs); "
+            "put it back, or cluster all the items again and name the file to use"
+        )
+    return digest
 
 
 def installed() -> tuple[dict[str, EntryPoint], list[str]]:
@@ -77,17 +104,26 @@ def parameters(cls: type) -> dict[str, dataclasses.Field]:
     return {field.name: field for field in dataclasses.fields(cls) if field.init}
 
 
+def class_of(method: Any) -> type:
+    """The class of a method given by name, class or instance. None is the default method."""
+    if method is None or isinstance(method, str):
+        return load(DEFAULT if method is None else method)
+    if not (dataclasses.is_dataclass(method) and hasattr(method, "cluster")):
+        raise InputError(f"method must be a name or a dataclass with cluster(graph); got {method!r}")
+    return method if isinstance(method, type) else type(method)
+
+
+def follows_the_run(field: dataclasses.Field) -> bool:
+    """Whether the parameter takes the value of the run's option of the same name."""
+    return field.name == "seed" or (field.name in ("engine", "device") and field.default == "auto")
+
+
 def create(method: Any = None, given: Mapping[str, Any] | None = None, seed: int = 0) -> Method:
     """A method from its name, class or instance. Text values are read as each parameter's type."""
     method = DEFAULT if method is None else method
-    if isinstance(method, str):
-        name, cls, chosen = method, load(method), {}
-    elif dataclasses.is_dataclass(method) and hasattr(method, "cluster"):
-        cls = method if isinstance(method, type) else type(method)
-        name = _registered_name(cls)
-        chosen = {} if method is cls else {key: getattr(method, key) for key in parameters(cls)}
-    else:
-        raise InputError(f"method must be a name or a dataclass with cluster(graph); got {method!r}")
+    cls = class_of(method)
+    name = method if isinstance(method, str) else _registered_name(cls)
+    chosen = {key: getattr(method, key) for key in parameters(cls)} if isinstance(method, cls) else {}
     fields, hints = parameters(cls), _hints(cls)
     for key, value in (given or {}).items():
         if key not in fields:

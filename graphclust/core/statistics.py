@@ -1,0 +1,86 @@
+"""Figures that describe a clustering: typical items, modularity, and a table of the clusters."""
+
+import numpy as np
+import polars as pl
+
+from .clustering import Clustering
+from .graph import Graph
+from .items import Edges, Items
+from .nodes import Nodes
+
+NEIGHBORS = 16  # of each item in a neighbour graph that count
+HUBS = 3  # listed for each community
+
+
+def typical_first(clustering: Clustering, labels: np.ndarray | None = None) -> np.ndarray:
+    """Item rows by cluster, and within it from the most typical. `labels` may number the clusters anew.
+
+    An item is as typical as its confidence times the weight of its edges inside its cluster.
+    """
+    labels = clustering.labels if labels is None else labels
+    graph, of_node = clustering.node_graph, labels[clustering.nodes.first]
+    graph = graph if graph.metric == "graph" else graph.top(NEIGHBORS)
+    inside = strength(graph, np.repeat(of_node, np.diff(graph.indptr)) == of_node[graph.indices])
+    return np.lexsort((-inside[clustering.nodes.of_item] * clustering.confidence, labels))
+
+
+def strength(graph: Graph, counted: np.ndarray | bool = True) -> np.ndarray:
+    """Per node, the weight of the counted arcs that it lists, and in a directed network that reach it.
+
+    A last 0 follows, for the items whose node is -1.
+    """
+    weights = np.maximum(graph.weights, 0) * counted
+    totals = np.bincount(graph.sources(), weights, graph.n_nodes + 1)
+    if graph.directed and graph.metric == "graph":
+        totals = totals + np.bincount(graph.indices, weights, graph.n_nodes + 1)
+    return totals
+
+
+def item_edges(items: Items, nodes: Nodes, graph: Graph) -> Edges:
+    """The user's own edges, or else the neighbour graph's as undirected ones between item rows."""
+    if items.edges is not None:
+        return items.edges
+    sources, targets, weights = graph.pairs()
+    return Edges(nodes.first[sources], nodes.first[targets], weights)
+
+
+def modularity(edges: Edges, labels: np.ndarray) -> float:
+    """Newman's modularity on the edges of positive weight, or Leicht and Newman's if they are directed."""
+    inside, leaving, arriving = _volumes(edges, labels)
+    total = leaving.sum() or 1
+    expected = leaving @ arriving if edges.directed else np.square(leaving + arriving).sum() / 4
+    return float(inside.sum() / total - expected / total**2)
+
+
+def cluster_table(clustering: Clustering) -> pl.DataFrame:
+    """One row for each cluster, the largest first: see `Result.cluster_table`."""
+    labels, ids = clustering.labels, clustering.items.ids
+    numbers, sizes = np.unique(labels, return_counts=True)
+    table = pl.DataFrame({"cluster": numbers, "size": sizes}).select(
+        "cluster",
+        name=pl.col("cluster").replace_strict(clustering.names, default=None, return_dtype=pl.String),
+        size="size",
+        typical=ids.gather(typical_first(clustering)[sizes.cumsum() - sizes]),
+    )
+    if (edges := clustering.items.edges) is not None:
+        graph, dense = clustering.node_graph, np.searchsorted(numbers, labels)
+        sources = dense[graph.sources()]
+        arcs = np.bincount(sources, (sources == dense[graph.indices]) & (graph.weights > 0), len(sizes))
+        inside, leaving, arriving = _volumes(edges, dense)
+        volume = leaving + arriving
+        smaller = np.minimum(volume, volume.sum() - volume)
+        members = pl.DataFrame({"cluster": dense, "id": ids})[np.lexsort((-strength(graph)[:-1], dense))]
+        table = table.with_columns(
+            density=arcs / np.maximum(sizes * (sizes - 1), 1),
+            conductance=np.clip((volume - 2 * inside) / np.where(smaller > 0, smaller, 1), 0, 1),
+            hubs=members.group_by("cluster", maintain_order=True).agg(pl.col("id").head(HUBS))["id"],
+        )
+    return table.filter(pl.col("cluster") >= 0).sort("size", descending=True, maintain_order=True)
+
+
+def _volumes(edges: Edges, labels: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Per cluster, the weight of the edges inside it, that start in it, and that end in it. -1 is alone."""
+    labels = np.where(labels < 0, labels.max(initial=-1) + np.cumsum(labels < 0), labels).astype(np.int32)
+    a, b, weights = labels[edges.sources], labels[edges.targets], edges.weights.clip(0)
+    sums = (a, weights * (a == b)), (a, weights), (b, weights)
+    return tuple(np.bincount(*pair, labels.max(initial=-1) + 1) for pair in sums)
