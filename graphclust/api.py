@@ -176,7 +176,7 @@ def compare(
     Returns
     -------
     Comparison
-        `rows` has the figures of each setting, `labels` its clusters, and `failures` the errors of the others.
+        `rows` has each setting's scores, `labels` its clusters, and `failures` the errors of the others.
 
     Examples
     --------

@@ -38,7 +38,7 @@ class GraphClust(ClusterMixin, BaseEstimator):
     Examples
     --------
     >>> from graphclust import GraphClust
-    >>> GraphClust("threshold", threshold=0.9, metric="cosine").fit_predict([[1, 0], [1, 0.1], [0, 1]]).tolist()
+    >>> GraphClust("threshold", threshold=0.9).fit_predict([[1, 0], [1, 0.1], [0, 1]]).tolist()
     [0, 0, 1]
     """
 

@@ -18,10 +18,21 @@ from .neighbors import Search
 def check_clusterer(clusterer: Any, **parameters: Any) -> None:
     """Raise AssertionError, naming the case, unless a clusterer keeps the plugin contract.
 
-    Give its registered name, its class or an instance. On vectors, matrices and graphs, tiny and odd ones
-    included, it must label every node, repeat its answer, leave the graph as it is, and work on parts of
-    the graph, as a growing database asks. It may refuse input without vectors by raising `InputError`.
-    The quality of its clusters is not judged.
+    On vectors, matrices and graphs, tiny and odd ones included, it must label every node, repeat its answer,
+    leave the graph as it is, and work on parts of the graph, as a growing database asks. It may refuse input
+    without vectors by raising `InputError`.
+    Any levels must be nested, and hold its labels. The quality of its clusters is not checked.
+
+    Parameters
+    ----------
+    clusterer : str, class or instance
+    **parameters
+        Its parameters.
+
+    Examples
+    --------
+    >>> from graphclust.testing import check_clusterer
+    >>> check_clusterer("threshold", mutual=True)
     """
     case = "its parameters"
     try:

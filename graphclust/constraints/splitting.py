@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.graph import Graph
-from ..kernels import components, root
+from ..kernels import components, edges_between, root
 from ..parallel import kernel
 
 CLOSE = 0.8  # a merge waits while either side has a partner this much better
@@ -99,7 +99,7 @@ def joinings(parts: np.ndarray, links: Links, marks: Marks = NO_MARKS) -> Iterat
 
     Two parts also stay apart while each is closer to one that it must not join than they are to each other.
     """
-    a, b, weight = between(parts, links)
+    a, b, weight = edges_between(parts, *links)
     barred = np.zeros(len(a), np.bool_)
     while True:
         sizes = np.bincount(parts)
@@ -115,8 +115,8 @@ def joinings(parts: np.ndarray, links: Links, marks: Marks = NO_MARKS) -> Iterat
         merged, refused = try_merges(parts, a[ripe], b[ripe], marks)
         barred[ripe[refused]] = True  # and so for every later union of the two
         parts, ends = merged[parts], (a, b)
-        a, b, weight = between(merged, (*ends, weight))
-        barred = between(merged, (*ends, barred))[2] > 0 if barred.any() else np.zeros(len(a), np.bool_)
+        a, b, weight = edges_between(merged, *ends, weight)
+        barred = edges_between(merged, *ends, barred)[2] > 0 if barred.any() else np.zeros(len(a), np.bool_)
         yield merged
 
 
@@ -133,7 +133,7 @@ def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks, draw
     strength = np.bincount(np.concatenate([sources, targets]), np.tile(weights, 2), len(parts))
     marked = np.bincount(marks.items, minlength=len(parts)) > 0
     sizes, volume, held = np.bincount(parts), np.bincount(parts, strength), np.bincount(parts, marked)
-    a, b, cut = between(parts, links)
+    a, b, cut = edges_between(parts, *links)
     few = np.minimum(held[a], held[b]) <= np.maximum(FEW_MARKED * np.minimum(sizes[a], sizes[b]), 1)
     firmest = np.zeros(len(sizes))
     np.maximum.at(firmest, parts[marked], strength[marked])
@@ -147,14 +147,6 @@ def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks, draw
     order = np.lexsort((-strength * np.where(drawn, DRAWN, 1), np.bincount(bonds, marked)[bonds] > 0, whole))
     _, first, inverse = np.unique(whole[order], return_index=True, return_inverse=True)
     return try_merges(bonds, bonds[order[first]][inverse], bonds[order], marks)[0][bonds]
-
-
-def between(parts: np.ndarray, links: Links) -> Links:
-    """The links summed for each pair of different parts."""
-    a, b = parts[links[0]].astype(np.int64), parts[links[1]]
-    apart = a != b
-    pairs, inverse = np.unique((np.minimum(a, b) << 32 | np.maximum(a, b))[apart], return_inverse=True)
-    return pairs >> 32, pairs & 0xFFFFFFFF, np.bincount(inverse, links[2][apart]).astype(np.float64)
 
 
 def _dense(labels: np.ndarray) -> np.ndarray:

@@ -15,14 +15,44 @@ from .nodes import Nodes
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """What a clusterer may return in place of bare labels. Everything is per node of its graph."""
+    """What a clusterer may return in place of bare labels. Arrays have a value for each node of its graph.
 
-    labels: np.ndarray  # (n,) integers; each -1 becomes a cluster of one
-    confidence: np.ndarray | None = None  # (n,) from 0 to 1
-    linked: Graph | None = None  # the graph that was cut, where that is not the one given
-    representatives: np.ndarray | None = None  # (n,) the node that stands for each node's cluster
-    levels: Sequence[np.ndarray] | None = None  # nested labels, finest first; `labels` is one of them
-    support: Sequence[float] | None = None  # per level, from 0 to 1
+    Parameters
+    ----------
+    labels : ndarray of shape (n,)
+        Integers. Each -1 becomes a cluster of one.
+    confidence : ndarray of shape (n,), optional
+        From 0 to 1. By default, the share of a node's closest neighbours that are in its cluster.
+    linked : Graph, optional
+        The graph that was cut, where that is not the one given.
+    representatives : ndarray of shape (n,), optional
+        The node that stands for each node's cluster.
+    levels : sequence of ndarray of shape (n,), optional
+        Labels, finest first, each nested in the next; `labels` is one of them. graphclust continues them,
+        or else `labels`, up to a handful of groups.
+    support : sequence of float, optional
+        How well the data supports each level, from 0 to 1.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> import numpy as np, graphclust
+    >>> @dataclass
+    ... class Halves:
+    ...     def cluster(self, graph):
+    ...         levels = [np.arange(graph.n_nodes) // size for size in (2, 4)]
+    ...         return graphclust.Partition(levels[1], levels=levels, support=[0.2, 0.9])
+    >>> result = graphclust.cluster(np.eye(8), Halves, kind="vectors")
+    >>> result.level, result.n_clusters, result.at(level=0).n_clusters
+    (1, 2, 4)
+    """
+
+    labels: np.ndarray
+    confidence: np.ndarray | None = None
+    linked: Graph | None = None
+    representatives: np.ndarray | None = None
+    levels: Sequence[np.ndarray] | None = None
+    support: Sequence[float] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,7 +12,8 @@ from .graph import Graph
 from .hierarchy import parents_of
 
 HANDFUL = 4  # clusters at which `coarsen` stops
-NEIGHBORS = 15  # of each node in a neighbour graph that count
+NEIGHBORS = 15  # of each node in a neighbour graph that count in full
+FAR = 0.05  # and how much the others count
 SHRINK = 0.6  # a new level has at most this share of the clusters below it, unless it is a stable one
 PARTNERS = 4096  # the largest clusters, among which one without edges looks for its nearest
 PATIENCE = 8  # rounds in a row in which every merge may be refused
@@ -199,8 +200,8 @@ def _affinities(graph: Graph) -> np.ndarray:
     if graph.metric == "graph":
         return graph.weights.clip(0)
     ranks = graph.ranks()
-    counted = (ranks < NEIGHBORS) & (graph.weights > 0 if graph.metric == "affinity" else True)
-    return counted / (ranks + np.float32(4))
+    weights = np.where(ranks < NEIGHBORS, np.float32(1), np.float32(FAR)) / (ranks + 4).astype(np.float32)
+    return weights * (graph.weights > 0) if graph.metric == "affinity" else weights
 
 
 def _join_all(labels: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import __version__
-from ..core.errors import DatabaseError, InputError
+from ..core.errors import InputError
 from ..methods import registry
 from ..methods.registry import Method
 from ..neighbors import Search
@@ -38,13 +38,8 @@ class Run:
         """The run's method, with any parameters changed."""
         changes = changes or {}
         for key, digest in self.files.items():
-            path = Path(self.parameters[key])
-            if key not in changes and (not path.is_file() or registry.file_digest(path) != digest):
-                raise DatabaseError(
-                    f"the {key} file {path} has changed or gone since the stored run used it (its hash "
-                    f"differs); put it back, or cluster the database again with "
-                    f"-m {self.method} --set {key}=FILE"
-                )
+            if key not in changes:
+                registry.file_digest(self.parameters[key], digest)
         seed = self.search().seed if seed is None else seed
         return registry.create(self.method, self.parameters | changes, seed)
 

@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 
 from ..constraints.corrections import Constraints
+from ..core import statistics
 from ..core.clustering import Clustering
 from ..core.graph import Graph
 from ..review import ranked
-
-NEAR = 16  # neighbours that count
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +24,33 @@ class Survey:
 
     @classmethod
     def of(cls, clustering: Clustering) -> "Survey":
-        ids, inverse, sizes = np.unique(clustering.labels, return_inverse=True, return_counts=True)
+        """Each item labelled -1 is a cluster of one with that id, and these come last."""
+        labels = clustering.labels
+        apart = np.where(labels < 0, labels.max(initial=0) + np.cumsum(labels < 0), labels)
+        _, first, inverse, sizes = np.unique(
+            apart, return_index=True, return_inverse=True, return_counts=True
+        )
         order = np.argsort(-sizes, kind="stable")
-        return cls(clustering, ids[order], sizes[order], np.argsort(order).astype(np.int32)[inverse])
+        return cls(
+            clustering, labels[first[order]], sizes[order], np.argsort(order).astype(np.int32)[inverse]
+        )
 
     @cached_property
     def graph(self) -> Graph:
         """The nodes' closest neighbours, or all of the user's own edges."""
         graph = self.clustering.node_graph
-        return graph if graph.metric == "graph" else graph.top(NEAR)
+        return graph if graph.metric == "graph" else graph.top(statistics.NEIGHBORS)
 
     @cached_property
     def density(self) -> np.ndarray:
         """From 0 to 1: the share of items that are less close to their neighbours."""
-        strength = pl.Series(self._strength(np.ones(self.graph.n_edges, bool)))
+        strength = pl.Series(statistics.strength(self.graph)[self.clustering.nodes.of_item])
         return (strength.rank().to_numpy() - 0.5) / max(len(strength), 1)
 
     @cached_property
     def typical_first(self) -> np.ndarray:
         """Item rows by cluster, and within it by how close they are to its other members."""
-        first, second = self._ends
-        return np.lexsort((-self._strength(first == second) * self.clustering.confidence, self.of_item))
+        return statistics.typical_first(self.clustering, self.of_item)
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -59,7 +64,8 @@ class Survey:
         `weight` is those arcs' share of the two clusters' arcs, with nearer neighbours counting
         more; `arcs` is their number, and `closest` the position of the best in `graph`.
         """
-        graph, (first, second) = self.graph, self._ends
+        graph, of_node = self.graph, self.of_item[self.clustering.nodes.first]
+        first, second = of_node[graph.sources()], of_node[graph.indices]
         pull = np.maximum(graph.weights, 0)
         if graph.metric != "graph":
             pull = pull / (graph.ranks() + 2)
@@ -94,18 +100,3 @@ class Survey:
         swap = self.of_item[one] > self.of_item[other]
         closest = {"item_a": np.where(swap, other, one), "item_b": np.where(swap, one, other)}
         return links.hstack(pl.DataFrame(closest | {"value": graph.values[arcs]}))
-
-    @cached_property
-    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
-        """The cluster at each end of each arc."""
-        of_node = self.of_item[self.clustering.nodes.first]
-        return np.repeat(of_node, np.diff(self.graph.indptr)), of_node[self.graph.indices]
-
-    def _strength(self, counted: np.ndarray) -> np.ndarray:
-        """Per item, the weight of the counted arcs that it lists, and in a directed graph that reach it."""
-        graph = self.graph
-        weights = np.maximum(graph.weights, 0) * counted
-        totals = np.bincount(graph.sources(), weights, graph.n_nodes + 1)  # the last is for zero vectors
-        if graph.directed and graph.metric == "graph":
-            totals = totals + np.bincount(graph.indices, weights, graph.n_nodes + 1)
-        return totals[self.clustering.nodes.of_item]

@@ -84,12 +84,14 @@ def clusters(clustering: Clustering) -> Drawing:
         nodes = nodes.with_columns(
             name=ids.replace_strict(clustering.names, default=None, return_dtype=pl.String)
         )
-    links = survey.links
+    count = clustering.n_clusters  # items labelled -1 are not drawn
+    links = survey.links.filter(pl.col("b") < count)
     ends = pl.Series(links["a", "b"].to_numpy().ravel()).to_frame("end")
     places = ends.select(pl.int_range(pl.len()).over("end")).to_numpy().reshape(-1, 2)
     links = links.filter(places.min(1) < LINKS).select(source="a", target="b", weight="weight", arcs="arcs")
     label = nodes["name"].fill_null(nodes["id"]) if clustering.names else nodes["id"]
-    return Drawing(nodes, _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(survey.sizes)), links)
+    style = _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(survey.sizes))
+    return Drawing(nodes[:count], style[:count], links)
 
 
 def around(clustering: Clustering, chosen: Iterable[int | str], which: str | None, relayout: bool) -> Drawing:

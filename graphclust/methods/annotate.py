@@ -8,7 +8,7 @@ from ..readers.sources import is_a
 
 
 def annotate(clustering: Clustering, graph: Any, attribute: str) -> None:
-    """Set each item's cluster on its node, which is found by the item's own node object, or else by its id."""
+    """Set each item's cluster on its node, found by the item's own node object, or else by its id."""
     if is_a(graph, "networkx", "Graph"):
         nodes = dict(graph.nodes(data=True))
     elif is_a(graph, "igraph", "Graph"):

@@ -75,7 +75,10 @@ def cut(clustering: Clustering, wanted: Cut) -> dict[str, Any]:
         tree = tree.choose(int(wanted.level) % len(tree))
     labels, old = tree.labels(), clustering.known_levels.labels()
     if np.array_equal(labels, old):
-        labels = labels if (clustering.labels < 0).any() else clustering.labels
+        hidden = clustering.labels < 0  # the other clusters keep their ids
+        restored = np.unique(labels[hidden], return_inverse=True)[1]
+        labels = clustering.labels.copy()
+        labels[hidden] = labels.max(initial=-1) + 1 + restored
     else:
         nodes = clustering.nodes
         confidence = clusterers.default_confidence(clustering.node_graph, labels[nodes.first])
@@ -123,12 +126,12 @@ def _where_to_cut(
 ) -> tuple[int, int, np.ndarray]:
     """The level to start merging from, the one to merge within, and which items' clusters use up the count.
 
-    That is the coarsest level with enough clusters that are not small. At the method's chosen level every
-    group is taken seriously, so there only single items are small, if it has no others to spare.
+    `levels` begin with single items and end with one cluster. The start is the coarsest level with enough
+    clusters that are not small. At the method's chosen level, any group of two may count.
     """
     sizes = [np.bincount(labels, weights) for labels in levels]
     least = max(SMALL * weights.sum() / count, min_size)
-    for level in reversed(range(chosen, len(levels))):
+    for level in reversed(range(chosen, len(levels) - 1)):
         last = np.sort(sizes[level])[-count] if len(sizes[level]) >= count else 0
         if last >= max(2, min_size) and (last >= least or level == chosen):
             return level, level + 1, sizes[level][levels[level]] >= min(max(least, 2), last)
@@ -142,7 +145,7 @@ def _where_to_cut(
         for level in reversed(range(above)):
             if len(np.unique(levels[level][counted])) >= count:
                 return level, level + 1, counted
-    level = max([0, *(level for level, each in enumerate(sizes) if len(each) >= count)])
+    level = max([0, *(level for level, each in enumerate(sizes[:-1]) if len(each) >= count)])
     return level, level + 1, np.ones(len(weights), np.bool_)
 
 

@@ -44,12 +44,9 @@ class DANetClusterer:
         return {"threshold": model.threshold if self.threshold is None else self.threshold, **state}
 
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
+        if self.model is not None:
+            file_digest(self.model, state["sha256"])
         model = Model.from_json(state["untrained"]) if self.model is None else Model.load(self.model)
-        if self.model is not None and file_digest(self.model) != state["sha256"]:
-            raise InputError(
-                f"the model {self.model} has changed since this clustering was made; "
-                "restore the file, or cluster all the items again to use the new one"
-            )
         return self._net().cluster(graph, model, state["threshold"])
 
     def _net(self) -> DANet:
