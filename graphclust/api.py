@@ -88,9 +88,9 @@ def cluster(
     >>> graphclust.cluster(vectors, "leiden", n_clusters=2).n_clusters
     2
     """
-    named = {"level": level, "n_clusters": n_clusters, "min_size": min_size, "kind": kind, "metric": metric}
-    named |= {"k": k, "engine": engine, "device": device, "scheduler": scheduler, "seed": seed}
-    named |= {"db": db, "dry_run": dry_run}
+    named: dict[str, Any] = {"level": level, "n_clusters": n_clusters, "min_size": min_size, "kind": kind}
+    named |= {"metric": metric, "k": k, "engine": engine, "device": device, "scheduler": scheduler}
+    named |= {"seed": seed, "db": db, "dry_run": dry_run}
     given = {name: value for name, value in named.items() if value != cluster.__kwdefaults__[name]}  # type: ignore[index]
     return run(source, method, *split_keywords(method, given | parameters, is_database(source)))
 
@@ -279,5 +279,7 @@ def _read(source: Any, reading: dict[str, Any]) -> tuple[Items, Graph | None]:
         return readers.read(source, **reading), None
     if source.points is not None:
         return readers.read(source.vectors, **{"kind": "vectors"} | reading), source
-    own = {"kind": source.metric} | ({"directed": source.directed} if source.metric == "graph" else {})
+    own: dict[str, Any] = {"kind": source.metric}
+    if source.metric == "graph":
+        own["directed"] = source.directed
     return readers.read(replace(source, weights=source.values).to_scipy(), **own | reading), None

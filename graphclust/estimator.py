@@ -106,13 +106,13 @@ class GraphClust(ClusterMixin, BaseEstimator):
         0.5
         """
         own = {name: params.pop(name) for name in self._get_param_names() if name in params}
-        if params:
-            known = registry.parameters(registry.class_of(own.get("method", self.method)))
-            if unknown := params.keys() - known:
-                valid = ", ".join(sorted({*self._get_param_names(), *known}))
-                raise InputError(
-                    f"Invalid parameter {min(unknown)!r} for {self}. Valid parameters are: {valid}"
-                )
+        try:
+            known = registry.parameters(registry.class_of(own.get("method", self.method))) if params else {}
+        except InputError:  # as in scikit-learn, a wrong value is left for `fit` to refuse
+            known = params
+        if unknown := params.keys() - known:
+            valid = ", ".join(sorted({*self._get_param_names(), *known}))
+            raise InputError(f"Invalid parameter {min(unknown)!r} for {self}. Valid parameters are: {valid}")
         self._parameters = self._parameters | params
         return super().set_params(**own)
 

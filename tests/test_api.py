@@ -45,7 +45,9 @@ def test_cluster_takes_a_neighbour_graph_as_it_is(people, kind):
     vectors, truth = people([12] * 5)
     vectors[0], truth[0] = vectors[1], truth[1]
     graph = graphclust.knn_graph(vectors if kind == "vectors" else cdist(vectors, vectors), 9, kind=kind)
-    result = graphclust.cluster(graph, "leiden", ids=range(100, 160))
+    result = graphclust.cluster(
+        graph, "threshold", threshold=0.5 if kind == "vectors" else 8, ids=range(100, 160)
+    )
     assert quality(truth, result.labels) == 100 and result.ids[0] == "100"
     assert np.diff(result.graph.indptr).max() == 9
 

@@ -21,7 +21,6 @@ PATIENCE = 8  # rounds in a row in which every merge may be refused
 # Takes the current cluster of each first cluster, and pairs of current clusters to merge in turn.
 # Returns each current cluster's new number, and which merges it refused.
 Join = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
-Allowed = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def coarsen(graph: Graph, labels: np.ndarray, seed: int = 0) -> list[np.ndarray]:
@@ -107,13 +106,10 @@ class Linkage:
         before, refusals = self.count, 0
         while refusals < PATIENCE:
             family, known = parents_of(self.labels, families), self.count
-            excess = int((family >= 0).sum()) - count
+            if (excess := int((family >= 0).sum()) - count) <= 0:
+                break
             movers = (family >= 0) & (np.bincount(family + 1)[family + 1] > 1)
-            a, b = (
-                self._closest(movers, movers, lambda a, b, f=family: f[a] == f[b], relative=True)
-                if excess > 0
-                else ((), ())
-            )
+            a, b = self._closest(movers, movers, family, relative=True)
             if not len(a):
                 break
             self._try(*_first_merges(a, b, self.count, -(-excess // 4)))
@@ -125,19 +121,19 @@ class Linkage:
         refusals = 0
         while refusals < PATIENCE:
             anchors, known = np.bincount(self.labels, kept) > 0, self.count
-            a, b = self._closest(~anchors, anchors, np.not_equal, relative=False)
+            a, b = self._closest(~anchors, anchors, np.zeros_like(anchors), relative=False)
             if not len(a):
                 break
             self._try(a, b)
             refusals = refusals + 1 if self.count == known else 0
 
     def _closest(
-        self, movers: np.ndarray, partners: np.ndarray, allowed: Allowed, relative: bool
+        self, movers: np.ndarray, partners: np.ndarray, family: np.ndarray, relative: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Clusters among `movers` with their best partners, the best pair first."""
+        """Clusters among `movers` with their best partners of the same family, the best pair first."""
         low, high, weights = self._edges
         a, b, weights = np.concatenate([low, high]), np.concatenate([high, low]), np.tile(weights, 2)
-        usable = np.flatnonzero((weights > 0) & movers[a] & partners[b] & allowed(a, b))
+        usable = np.flatnonzero((weights > 0) & movers[a] & partners[b] & (family[a] == family[b]))
         if len(usable):
             a, b, scores = a[usable], b[usable], weights[usable]
             scores = scores / (self._volumes[a] * self._volumes[b]) if relative else scores
@@ -146,7 +142,7 @@ class Linkage:
         elif movers.any() and partners.any():
             refused = (a << 32 | b)[weights < 0]
             a, b, scores = self._by_centroid(
-                np.flatnonzero(movers), np.flatnonzero(partners), allowed, refused, relative
+                np.flatnonzero(movers), np.flatnonzero(partners), family, refused, relative
             )
         else:
             return a[:0], b[:0]
@@ -154,7 +150,7 @@ class Linkage:
         return a[order], b[order]
 
     def _by_centroid(
-        self, movers: np.ndarray, partners: np.ndarray, allowed: Allowed, refused: np.ndarray, ward: bool
+        self, movers: np.ndarray, partners: np.ndarray, family: np.ndarray, refused: np.ndarray, ward: bool
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each mover's nearest partner and minus its cost. Without vectors, all are equally far apart."""
         sizes = np.bincount(self.labels, self.sizes).clip(1).astype(np.float32)
@@ -166,7 +162,9 @@ class Linkage:
             a, b = movers[start:stop, None], partners[None]
             costs = (squares[a] + squares[b] - 2 * centroids[a[:, 0]] @ centroids[partners].T).clip(1e-12)
             costs = costs / (1 / sizes[a] + 1 / sizes[b]) if ward else costs
-            costs[(a == b) | ~allowed(a, b) | (len(refused) > 0 and np.isin(a << 32 | b, refused))] = np.inf
+            costs[
+                (a == b) | (family[a] != family[b]) | (len(refused) > 0 and np.isin(a << 32 | b, refused))
+            ] = np.inf
             return partners[costs.argmin(1)], costs.min(1)
 
         nearest, costs = map(np.concatenate, zip(*map_blocks(block, len(movers), 256), strict=True))

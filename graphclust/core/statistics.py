@@ -83,4 +83,4 @@ def _volumes(edges: Edges, labels: np.ndarray) -> tuple[np.ndarray, ...]:
     labels = np.where(labels < 0, labels.max(initial=-1) + np.cumsum(labels < 0), labels).astype(np.int32)
     a, b, weights = labels[edges.sources], labels[edges.targets], edges.weights.clip(0)
     sums = (a, weights * (a == b)), (a, weights), (b, weights)
-    return tuple(np.bincount(*pair, labels.max(initial=-1) + 1) for pair in sums)
+    return tuple(np.bincount(ends, each, labels.max(initial=-1) + 1) for ends, each in sums)

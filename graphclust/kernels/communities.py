@@ -73,12 +73,8 @@ def leiden(
                 parts, count = labels, labels.max() + 1
             above = np.empty(count, np.int32)
             above[parts] = labels
-            graph, size, labels, node = (
-                as_csr(*aggregate(*graph, parts)),
-                np.bincount(parts, size),
-                above,
-                parts[node],
-            )
+            graph, size = as_csr(*aggregate(*graph, parts)), np.bincount(parts, size).astype(np.float64)
+            labels, node = above, parts[node]
         found = labels[node]
     return found
 

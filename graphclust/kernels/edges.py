@@ -101,7 +101,8 @@ def symmetrize(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> 
     >>> [array.tolist() for array in symmetrize(np.array([0, 1, 1]), np.array([1]), np.array([0.5]))]
     [[0, 1, 2], [1, 0], [0.5, 0.5]]
     """
-    return aggregate(*_both_ways(*as_csr(indptr, indices, weights)), np.arange(len(indptr) - 1))
+    doubled: CSR = _both_ways(*as_csr(indptr, indices, weights))
+    return aggregate(*doubled, np.arange(len(indptr) - 1))
 
 
 @kernel

@@ -58,7 +58,8 @@ def complete(clustering: Clustering) -> Hierarchy:
 
 def cut(clustering: Clustering, wanted: Cut) -> dict[str, Any]:
     """The fields of a clustering that change with another level, number of clusters or least size."""
-    tree, changed = clustering.known_levels, {}
+    tree = clustering.known_levels
+    changed: dict[str, Any] = {}
     if wanted.n_clusters is not None:
         tree = _with_count(clustering, wanted.n_clusters, wanted.min_size or 1)
         if (found := tree.counts[tree.level]) != wanted.n_clusters:
@@ -160,7 +161,7 @@ def _linkage(
         return splitting.try_merges(current[first], a, b, marks)  # type: ignore[arg-type]
 
     count = int(first.max(initial=-1)) + 1
-    return Linkage(clustering.node_graph, first[nodes.first], count, marks and join), first
+    return Linkage(clustering.node_graph, first[nodes.first], count, None if marks is None else join), first
 
 
 def _marks(clustering: Clustering) -> splitting.Marks | None:

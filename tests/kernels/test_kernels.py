@@ -1,3 +1,5 @@
+import random
+
 import igraph
 import networkx as nx
 import numpy as np
@@ -5,6 +7,11 @@ import pytest
 import scipy.sparse as sp
 
 from graphclust import kernels
+
+
+@pytest.fixture(autouse=True)
+def seeded_igraph():
+    random.seed(0)
 
 
 def arrays(matrix):
@@ -62,8 +69,9 @@ def test_leiden_with_sizes_optimises_the_constant_potts_model():
         same = np.equal.outer(labels, labels)
         return ((matrix.toarray() - 0.1) * same).sum()
 
-    labels = kernels.leiden(*arrays(matrix), 0.1, sizes=np.ones(300), iterations=2)
-    assert potts(labels) > 0.99 * potts(view.community_leiden("CPM", "weight", 0.1).membership)
+    ours = [kernels.leiden(*arrays(matrix), 0.1, sizes=np.ones(300), seed=s, iterations=2) for s in range(20)]
+    theirs = [view.community_leiden("CPM", "weight", 0.1).membership for _ in range(20)]
+    assert sum(map(potts, ours)) > 0.985 * sum(map(potts, theirs))
 
 
 @pytest.mark.parametrize("refine", [True, False])

@@ -103,7 +103,7 @@ def test_compare_goes_on_after_a_faulty_plugin(faulty, run, vectors_file):
     assert "leiden" in named.stdout
     assert "'short' must return" in named.stderr
     everything = run("compare", vectors_file, "--seeds", 1, "--json")
-    assert [row["method"] for row in json.loads(everything.stdout)] == BUILT_IN
+    assert [row["method"] for row in json.loads(everything.stdout)] == [*BUILT_IN, "hdbscan", "kmeans"]
     assert "'missing'" in everything.stderr
     assert "'short'" in everything.stderr
 
