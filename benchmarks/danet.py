@@ -1,6 +1,7 @@
 """DA-Net's tables, and its time and memory beside hnswlib + Infomap.
 
 python -m benchmarks.danet quality --data FOLDER
+python -m benchmarks.danet learning --data FOLDER
 python -m benchmarks.danet speed
 python -m benchmarks.danet paper --train TRAIN.bin TRAIN.meta --test TEST.bin TEST.meta --dim 256
 """
@@ -10,6 +11,7 @@ import multiprocessing
 import resource
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -19,13 +21,14 @@ import numpy as np
 import graphclust
 from graphclust import readers
 from graphclust.danet import PRESETS, DANet, Model
-from graphclust.danet.linking import cosine_graph, sweep
+from graphclust.danet.linking import components, cosine_graph, sweep
 from graphclust.danet.structure import Structure
 from graphclust.metrics import evaluate, quality
 from graphclust.neighbors import Search
 
 from .datasets import FIVE_SETS, load, synthetic_faces
 
+ARCFACE = "lfw_arcface", "cfp_arcface"
 Scores = dict[str, float]
 
 
@@ -63,7 +66,7 @@ def other_clusterers(vectors: np.ndarray, truth: np.ndarray, threshold: float) -
     return evaluate(truth, means)["pairwise_f"], max(evaluate(truth, d)["pairwise_f"] for d in dense)
 
 
-def chain_figures(model: Model, vectors: np.ndarray, truth: np.ndarray) -> Scores:
+def chain_statistics(model: Model, vectors: np.ndarray, truth: np.ndarray) -> Scores:
     graph = graphclust.knn_graph(vectors, model.settings.listed, center=True)
     structure = Structure.of(*model.inputs.read(graph), model.reach, model.settings.neighbors)
     rows = np.arange(len(truth))
@@ -77,6 +80,28 @@ def chain_figures(model: Model, vectors: np.ndarray, truth: np.ndarray) -> Score
     }
 
 
+def without_edge_network(model: Model) -> DANet:
+    kept = {name: array for name, array in model.weights.items() if not name.startswith("edges.")}
+    return DANet.load(replace(model, weights=kept))
+
+
+def learning(vectors: np.ndarray, classes: np.ndarray, seed: int) -> dict[str, Scores]:
+    """What training adds to a network whose bounds and threshold were calibrated on the same labels."""
+    *training, x, truth = halves(vectors, classes, seed)
+    trained = DANet(seed=seed).fit(*training)
+    untrained = DANet(seed=seed, epochs=0, clique_size=trained.model.reach.clique_size).fit(*training)
+    nets = {"untrained": untrained, "the paper's networks trained": without_edge_network(trained.model)}
+    best, stored = {}, {}
+    for name, net in (nets | {"trained": trained}).items():
+        refined = net.transform(x)
+        best[name] = at_best_threshold(refined, truth)["pairwise_f"]
+        if net in (untrained, trained):
+            near = cosine_graph(refined, 32, Search())
+            stored[name] = quality(truth, components(near.where(near.weights > net.model.threshold)))
+    tables = {"Pairwise F, best threshold": best, "Q, stored threshold": stored}
+    return {title: rows | {"gain": rows["trained"] - rows["untrained"]} for title, rows in tables.items()}
+
+
 def one_set(vectors: np.ndarray, classes: np.ndarray, seed: int) -> dict[str, Scores]:
     """One column of each table."""
     *training, x, truth = halves(vectors, classes, seed)
@@ -84,16 +109,17 @@ def one_set(vectors: np.ndarray, classes: np.ndarray, seed: int) -> dict[str, Sc
     model, refined = net.model, net.transform(x)
     originals = [(at_best_threshold(v, truth), v) for v in (unit(x), unit(unit(x) - unit(x).mean(0)))]
     original, plain = max(originals, key=lambda pair: pair[0]["pairwise_f"])
-    same = {"seed": seed, "clique_size": model.reach.clique_size}
+    same = {"seed": seed, "clique_size": model.reach.clique_size, "edge_rounds": 0}
     ablations = {
         "local only": DANet(lstm_layers=0, **same).fit(*training),
         "long-range only": DANet(gcn_layers=0, **same).fit(*training),
         "both, untrained": DANet.load(replace(model, weights={})),
         "both, without the attention bias": DANet(attention_bias=False, **same).fit(*training),
+        "both": without_edge_network(model),
     }
     rows = {"original": originals[0][0], "original, centred": originals[1][0]}
     rows |= {name: at_best_threshold(other.transform(x), truth) for name, other in ablations.items()}
-    both = rows["both"] = at_best_threshold(refined, truth)
+    both = rows["both, and the edge network"] = at_best_threshold(refined, truth)
     with tempfile.TemporaryDirectory() as folder:
         net.save(path := Path(folder) / "model.safetensors")
         stored = graphclust.cluster(x, method="danet", model=path).labels
@@ -114,12 +140,12 @@ def one_set(vectors: np.ndarray, classes: np.ndarray, seed: int) -> dict[str, Sc
             "stored threshold": quality(truth, stored),
             "no model and no labels": quality(truth, graphclust.cluster(x, method="danet").labels),
         },
-        "Structure": chain_figures(model, x, truth),
+        "Structure": chain_statistics(model, x, truth),
     }
 
 
-def report_quality(folder: Path, names: list[str], seeds: list[int]) -> None:
-    runs = [[one_set(*load(folder, name), seed) for seed in seeds] for name in names]
+def report_tables(measure: Callable, folder: Path, names: list[str], seeds: list[int]) -> None:
+    runs = [[measure(*load(folder, name), seed) for seed in seeds] for name in names]
     for title, rows in runs[0][0].items():
         print(f"\n| {title} | {' | '.join(names)} | mean |\n|---{'|---' * (len(names) + 1)}|")
         for row in rows:
@@ -138,8 +164,8 @@ def report_paper(train: list[Path], test: list[Path], dim: int, epochs: int) -> 
         if name in variants:
             vectors = DANet("paper", epochs=epochs, **variants[name]).fit(training, train[1]).transform(items)
         best = at_best_threshold(vectors[rows], truth)
-        figures = " | ".join(f"{best[f'pairwise_{part}']:.2f}" for part in ("precision", "recall", "f"))
-        print(f"| {name} | {figures} |", flush=True)
+        cells = " | ".join(f"{best[f'pairwise_{part}']:.2f}" for part in ("precision", "recall", "f"))
+        print(f"| {name} | {cells} |", flush=True)
 
 
 def timed(folder: Path, ours: bool) -> tuple[float, float, np.ndarray]:
@@ -178,10 +204,11 @@ def report_speed(n: int, training: int, peer: bool) -> None:
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
-    tables = commands.add_parser("quality")
-    tables.add_argument("--data", type=Path, required=True, help="the folder of labelled .npz sets")
-    tables.add_argument("--sets", nargs="+", default=FIVE_SETS)
-    tables.add_argument("--seeds", nargs="+", type=int, default=[0], help="splits to average over")
+    for name, sets, seeds in ("quality", FIVE_SETS, [0]), ("learning", (*FIVE_SETS, *ARCFACE), [0, 1, 2]):
+        tables = commands.add_parser(name)
+        tables.add_argument("--data", type=Path, required=True, help="the folder of labelled .npz sets")
+        tables.add_argument("--sets", nargs="+", default=sets)
+        tables.add_argument("--seeds", nargs="+", type=int, default=seeds, help="splits to average over")
     speed = commands.add_parser("speed")
     speed.add_argument("--items", type=int, default=584_000)
     speed.add_argument("--training-items", type=int, default=100_000)
@@ -192,8 +219,10 @@ def main(arguments: list[str] | None = None) -> None:
     paper.add_argument("--dim", type=int, default=256)
     paper.add_argument("--epochs", type=int, default=PRESETS["paper"].epochs)
     given = parser.parse_args(arguments)
-    if given.command == "quality":
-        report_quality(given.data, given.sets, given.seeds)
+    if given.command in ("quality", "learning"):
+        report_tables(
+            one_set if given.command == "quality" else learning, given.data, given.sets, given.seeds
+        )
     elif given.command == "paper":
         report_paper(given.train, given.test, given.dim, given.epochs)
     else:

@@ -15,6 +15,9 @@ app = typer.Typer()
 def _settings(
     gcn_layers: Annotated[int | None, Option(help="Depth of the clique network; 0 turns it off.")] = None,
     lstm_layers: Annotated[int | None, Option(help="Depth of the chain network; 0 turns it off.")] = None,
+    edge_rounds: Annotated[
+        int | None, Option(help="Most rounds of the edge network; 0 turns it off.")
+    ] = None,
     clique_size: Annotated[int | None, Option(help="Most neighbours in a clique.")] = None,
     clique_bound: Annotated[float | None, Option(help="Lowest cosine within a clique.")] = None,
     chain_bound: Annotated[float | None, Option(help="Lowest cosine of a chain's step.")] = None,

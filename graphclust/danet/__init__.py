@@ -1,4 +1,7 @@
-"""DA-Net: density-aware feature embedding (Guo et al., CVPR 2020). torch loads on first use."""
+"""DA-Net: density-aware feature embedding (Guo et al., CVPR 2020). It needs the extra `danet`.
+
+In: vectors, and identities to train on. Out: refined vectors, their clusters, and a model file.
+"""
 
 from .estimator import DANet
 from .model import Model

@@ -7,16 +7,19 @@ import numpy as np
 from .. import progress
 from ..core.graph import Graph
 from ..neighbors import Search
-from .linking import best_threshold, cosine_graph
+from .edges import EdgeNetwork, Neighborhoods, cross_fit
+from .linking import TOLERANCE, best_threshold, cosine_graph
 from .network import Network
 from .settings import Settings
-from .structure import Reach, Structure, density, first_denser, nearest_denser
+from .structure import Reach, Structure, bound, density, first_denser, nearest_denser
 
 SAMPLE = 20_000  # items on which choices are compared, in whole identities
 CLIQUE_SIZES = (6, 10, 16, 24, 32)
-# Each bound is the similarity at which this share of the pairs is of one identity. A stranger in a
+# Each bound is the similarity at which this share of the pairs is of one identity. A wrong item in a
 # clique is averaged away; one on a chain brings all of its own chain along.
 CLIQUE_PURITY, CHAIN_PURITY, STRICT_PURITY = 0.1, 0.3, 0.8
+# The edge network also trains on these shares of the items, or it would expect identities of one size.
+THINNED = (0.5, 0.25)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,35 @@ class Labelled:
         refined = network.refine(structure)
         return best_threshold(cosine_graph(refined, self.settings.links, self.search), self.truth)
 
+    def thinned(self, share: float) -> "Labelled":
+        """The first items, which are a random sample, with neighbours among themselves."""
+        count = max(round(share * len(self.truth)), 2)
+        graph = cosine_graph(self.features[:count], self.settings.listed, self.search)
+        return replace(self, features=self.features[:count], graph=graph, truth=self.truth[:count])
+
+    def edge_networks(self, network: Network, reach: Reach, rounds: int) -> tuple[list[EdgeNetwork], float]:
+        """An edge network for each round that clearly raises the cross-validated Q, and the threshold."""
+
+        def around(data: Labelled, refined: np.ndarray) -> Neighborhoods:
+            graph = cosine_graph(refined, self.settings.links, self.search)
+            return Neighborhoods(data.features, data.graph, refined, graph)
+
+        views = [around(self, network.refine(self.structure(reach)))]
+        threshold, score = best_threshold(views[0].graph, self.truth)
+        if not rounds or score >= 100 - TOLERANCE:
+            return [], threshold
+        sets, networks = [self, *map(self.thinned, THINNED)], []
+        views += [around(data, network.refine(data.structure(reach))) for data in sets[1:]]
+        for _ in range(rounds):
+            fitted, weights = cross_fit(views, self.truth, self.search.seed)
+            views = [around(d, view.averaged(w)) for d, view, w in zip(sets, views, weights, strict=True)]
+            found = best_threshold(views[0].graph, self.truth)
+            if found[1] < score + TOLERANCE:
+                break
+            threshold, score = found
+            networks.append(fitted)
+        return networks, threshold
+
     def reach(self, network: Network) -> Reach:
         """The settings' own clique size and bounds; where they give none, those that suit the labels."""
         settings, graph = self.settings, self.graph
@@ -82,7 +114,7 @@ class Labelled:
         return next(reach for reach, score in scores.items() if score >= max(scores.values()) - 0.1)
 
     def _chain_bound(self, same: np.ndarray) -> float:
-        """Loose where biased attention on the cliques' outputs can ignore strangers, and else strict.
+        """Loose where biased attention on the cliques' outputs can ignore wrong steps, and else strict.
 
         The strict bound also counts the steps that leave the neighbour list, which are mostly wrong.
         """
@@ -94,11 +126,3 @@ class Labelled:
         items = np.flatnonzero(denser >= 0)
         similarities = np.einsum("ij,ij->i", self.features[items], self.features[denser[items]])
         return bound(similarities, self.truth[items] == self.truth[denser[items]], STRICT_PURITY)
-
-
-def bound(similarities: np.ndarray, same: np.ndarray, purity: float) -> float:
-    """The similarity above which admitting pairs pays, if a true pair is worth 1 and each costs `purity`."""
-    order = np.argsort(-similarities, kind="stable")
-    admitted = int(np.concatenate([[0], np.cumsum(same[order] - purity)]).argmax())
-    ladder = np.concatenate([[1], similarities[order], [similarities.min(initial=1) - 0.02]])
-    return float(ladder[admitted : admitted + 2].mean())

@@ -15,6 +15,7 @@ from ..core.items import Items, row_ids
 from ..export.targets import Target
 from ..methods import clusterers, pipeline, registry
 from ..neighbors import Search
+from . import edges
 from .inputs import Inputs, without_vectors
 from .linking import components, cosine_graph
 from .model import Model
@@ -28,9 +29,33 @@ if TYPE_CHECKING:
 class DANet:
     """Refines vectors so that those of one identity move together.
 
-    `DANet().fit(vectors, truth).transform(others)` trains on labels. Without `fit`, the network keeps its
-    initial weights, and is calibrated on the default clusterer's answer for the vectors that it is given.
-    Keywords other than the search options and `backend` (auto, dgl or torch) are fields of `Settings`.
+    Without `fit`, the network keeps its initial weights, and is calibrated on the default clusterer's
+    answer for the vectors that it is given.
+
+    Parameters
+    ----------
+    preset : {"default", "paper"}
+    metric, engine, device, scheduler
+        The options of the neighbour search, as for `graphclust.cluster`. The network also runs on `device`.
+    seed : int, default 0
+    backend : {"auto", "dgl", "torch"}
+        Whose graph operations to use. `auto` is DGL wherever it can run.
+    **settings
+        Fields of `Settings`, which change the preset.
+
+    Attributes
+    ----------
+    model : Model or None
+        What `fit` or `load` gave.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.danet import DANet
+    >>> truth = np.arange(6).repeat(5)
+    >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+    >>> DANet(epochs=1).fit(vectors, truth).transform(vectors).shape
+    (30, 8)
     """
 
     def __init__(
@@ -53,7 +78,28 @@ class DANet:
 
     @classmethod
     def load(cls, model: Target | Model, **options: Any) -> "DANet":
-        """A saved network. `options` are the search options and `backend`."""
+        """Read a saved network.
+
+        Parameters
+        ----------
+        model : path or Model
+        **options
+            The search options, `seed` and `backend`. The settings are the model's own.
+
+        Returns
+        -------
+        DANet
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from graphclust.danet import DANet
+        >>> truth = np.arange(6).repeat(5)
+        >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+        >>> DANet(epochs=0).fit(vectors, truth).save("model.safetensors")
+        >>> DANet.load("model.safetensors", device="cpu").settings.epochs
+        0
+        """
         net = cls(**options)
         if given := sorted(options.keys() & {"preset", *vars(net.settings)}):
             raise InputError(f"a saved model has its own {' and '.join(given)}; leave that out")
@@ -62,23 +108,73 @@ class DANet:
         return net
 
     def save(self, path: Target) -> None:
+        """Write the fitted model to one file, which appears whole or not at all.
+
+        Parameters
+        ----------
+        path : path
+            By convention it ends in .safetensors.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from graphclust.danet import DANet
+        >>> truth = np.arange(6).repeat(5)
+        >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+        >>> DANet(epochs=0).fit(vectors, truth).save("model.safetensors")
+        """
         self._fitted().save(path)
 
     def summary(self) -> str:
-        """What training found."""
+        """Describe what `fit` found.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from graphclust.danet import DANet
+        >>> truth = np.arange(6).repeat(5)
+        >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+        >>> print(DANet(epochs=0, clique_size=4).fit(vectors, truth).summary())
+        Cliques of up to 4 neighbours; threshold ...
+        """
         model = self._fitted()
         lines = [f"Cliques of up to {model.reach.clique_size} neighbours; threshold {model.threshold:.4f}"]
         if losses := model.history:
             lines += [
                 f"Loss on held-out identities: {losses[0]:.3f} untrained, "
-                f"{min(losses):.3f} at the best of {len(losses) - 1} epochs"
+                f"{min(losses):.3f} at the best of {len(losses) - 1} epochs",
+                f"Rounds of the edge network kept: {len(edges.from_arrays(model.weights))}",
             ]
         return "\n".join(lines)
 
     def fit(self, vectors: Any, truth: Any, checkpoint: Target | None = None) -> "DANet":
-        """Train on the items that have a label; a negative number is no label.
+        """Calibrate and train on the items that have a label.
 
-        With a `checkpoint` file, an interrupted run goes on from its last epoch when it is repeated.
+        Parameters
+        ----------
+        vectors : array-like of shape (n, d), table or path
+        truth : array-like of shape (n,), table or path
+            Identities, at least four of them with two or more vectors. A negative number is no label.
+        checkpoint : path, optional
+            A file written after each epoch, from which a repeated call resumes.
+
+        Returns
+        -------
+        DANet
+            This object, with its `model` set.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from graphclust.danet import DANet
+        >>> truth = np.arange(6).repeat(5)
+        >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+        >>> len(DANet(epochs=2).fit(vectors, truth).model.history)  # untrained, then each epoch
+        3
         """
         items, labels = _labelled(_read(vectors), truth)
         prepared = self._prepare(items, None)
@@ -91,7 +187,28 @@ class DANet:
         return self
 
     def transform(self, vectors: Any) -> np.ndarray:
-        """Refined unit vectors in input order. Each depends on its neighbours among `vectors`."""
+        """Refine a collection of vectors. Each result depends on its neighbours in the collection.
+
+        Parameters
+        ----------
+        vectors : array-like of shape (n, d), table or path
+
+        Returns
+        -------
+        ndarray of shape (n, d)
+            Unit vectors in input order, with one more column under the Euclidean metric. Under cosine, zero
+            vectors stay zero.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from graphclust.danet import DANet
+        >>> truth = np.arange(6).repeat(5)
+        >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+        >>> refined = DANet(epochs=0).fit(vectors, truth).transform(vectors)
+        >>> bool(refined[0] @ refined[1] > 0.99)
+        True
+        """
         prepared = self._prepare(_read(vectors), self.model)
         graph, at = prepared.graph, prepared.nodes.of_item
         if not graph.n_nodes:
@@ -101,23 +218,96 @@ class DANet:
         return refined
 
     def calibrate(self, graph: Graph) -> Model:
-        """A model without labels: the initial weights, with bounds and a threshold from pseudo-labels."""
+        """Make a model without labels: the initial weights, with bounds and a threshold from pseudo-labels.
+
+        Parameters
+        ----------
+        graph : Graph
+            A neighbour graph of vectors.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from graphclust import knn_graph
+        >>> from graphclust.danet import DANet
+        >>> truth = np.arange(6).repeat(5)
+        >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+        >>> DANet().calibrate(knn_graph(vectors)).weights
+        {}
+        """
         if graph.points is None:
             raise without_vectors(graph.metric)
-        teacher = registry.create(seed=self.search.seed)
-        guess = clusterers.partition(teacher, graph, clusterers.calibrate(teacher, graph))
-        return self._fit(graph, guess.labels, False, None)
+        method = registry.create(seed=self.search.seed)
+        pseudo = clusterers.partition(method, graph, clusterers.calibrate(method, graph))
+        return self._fit(graph, pseudo.labels, False, None)
 
     def refine(self, graph: Graph, model: Model) -> np.ndarray:
-        """The refined vectors of a graph's nodes."""
+        """Refine the vectors of a graph's nodes.
+
+        Parameters
+        ----------
+        graph : Graph
+            A neighbour graph of vectors.
+        model : Model
+
+        Returns
+        -------
+        ndarray of shape (n_nodes, d)
+            As from `transform`, in node order.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from graphclust import knn_graph
+        >>> from graphclust.danet import DANet
+        >>> truth = np.arange(6).repeat(5)
+        >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+        >>> net = DANet(epochs=0).fit(vectors, truth)
+        >>> net.refine(knn_graph(vectors), net.model).shape
+        (30, 8)
+        """
         structure = Structure.of(*model.inputs.read(graph), model.reach, model.settings.neighbors)
         network = self._network(model.inputs, model.settings)
         if model.weights:
-            network.set_weights(model.weights)
-        return network.refine(structure)
+            network.set_weights({name: model.weights[name] for name in network.state_dict()})
+        refined = network.refine(structure)
+        for edge_network in edges.from_arrays(model.weights) if graph.n_edges else ():
+            near = cosine_graph(refined, model.settings.links, self.search)
+            around = edges.Neighborhoods(structure.features, structure.graph, refined, near)
+            refined = around.averaged(edge_network.weights(around))
+        return refined
 
     def cluster(self, graph: Graph, model: Model, threshold: float | None = None) -> Partition:
-        """Algorithm 1 on the refined vectors of a graph's nodes, by default at the model's threshold."""
+        """Refine a graph's nodes, and link those above a threshold (algorithm 1).
+
+        Parameters
+        ----------
+        graph : Graph
+            A neighbour graph of vectors.
+        model : Model
+        threshold : float, optional
+            A cosine of refined vectors. By default the model's.
+
+        Returns
+        -------
+        Partition
+            The connected components, and the `linked` graph.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from graphclust import knn_graph
+        >>> from graphclust.danet import DANet
+        >>> truth = np.arange(6).repeat(5)
+        >>> vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (30, 8))
+        >>> net = DANet(epochs=0).fit(vectors, truth)
+        >>> len(set(net.cluster(knn_graph(vectors), net.model).labels))
+        6
+        """
         near = cosine_graph(self.refine(graph, model), model.settings.links, self.search)
         linked = near.where(near.weights > (model.threshold if threshold is None else threshold))
         return Partition(components(linked), linked=linked)
@@ -137,11 +327,12 @@ class DANet:
         network = self._network(inputs, settings)
         reach = data.reach(network)
         weights, history = {}, []
-        if train and settings.epochs and (settings.gcn_layers or settings.lstm_layers):
+        train = train and settings.epochs > 0 and settings.gcn_layers + settings.lstm_layers > 0
+        if train:
             history = Trainer(data, network, reach, None if checkpoint is None else Path(checkpoint)).run()
             weights = network.weights()
-        threshold, _ = data.score(network, data.structure(reach))
-        return Model(settings, inputs, reach, threshold, weights, history)
+        rounds, threshold = data.edge_networks(network, reach, settings.edge_rounds if train else 0)
+        return Model(settings, inputs, reach, threshold, weights | edges.to_arrays(rounds), history)
 
     def _network(self, inputs: Inputs, settings: Settings) -> "Network":
         from .network import Network

@@ -77,11 +77,11 @@ def nearest_denser(features: np.ndarray, graph: Graph, rho: np.ndarray, bound: f
     denser[items] = np.where(graph.weights[arcs] >= bound, graph.indices[arcs], -1)
 
     # A list that holds no denser item, and ends above the bound, may have stopped short of one.
-    unsettled = np.diff(graph.indptr) > 0
-    unsettled[unsettled] = graph.weights[graph.indptr[1:][unsettled] - 1] >= bound
-    unsettled[items] = False
+    truncated = np.diff(graph.indptr) > 0
+    truncated[truncated] = graph.weights[graph.indptr[1:][truncated] - 1] >= bound
+    truncated[items] = False
     order = np.argsort(-rho, kind="stable")
-    peaks = order[unsettled[order]]
+    peaks = order[truncated[order]]
     counts = np.searchsorted(-rho[order], -rho[peaks])  # denser items are a prefix of `order`
 
     def block(a: int, b: int) -> None:
@@ -97,3 +97,11 @@ def nearest_denser(features: np.ndarray, graph: Graph, rho: np.ndarray, bound: f
 
     map_blocks(block, len(peaks), 256)
     return denser
+
+
+def bound(similarities: np.ndarray, same: np.ndarray, purity: float) -> float:
+    """The similarity above which admitting pairs pays, if a true pair is worth 1 and each costs `purity`."""
+    order = np.argsort(-similarities, kind="stable")
+    admitted = int(np.concatenate([[0], np.cumsum(same[order] - purity)]).argmax())
+    ladder = np.concatenate([[1], similarities[order], [similarities.min(initial=1) - 0.02]])
+    return float(ladder[admitted : admitted + 2].mean())

@@ -103,6 +103,7 @@ class Trainer:
     def _identity(self) -> str:
         """What a checkpoint must share with this run. How long to go on may change."""
         settings = asdict(self.data.settings) | {"epochs": 0, "patience": 0, "seed": self.data.search.seed}
+        del settings["edge_rounds"]  # they come after the last epoch
         return checksum(settings, {"features": self.data.features, "truth": self.data.truth})
 
     def _save(self, path: Path) -> None:

@@ -16,6 +16,7 @@ from safetensors.numpy import save_file
 import graphclust
 from graphclust import InputError
 from graphclust.danet import DANet, Model
+from graphclust.danet.edges import EdgeNetwork
 from graphclust.danet.linking import best_threshold, cosine_graph
 from graphclust.danet.structure import Structure
 from graphclust.danet.training import Trainer
@@ -290,8 +291,8 @@ def test_a_missing_foreign_or_newer_model_is_refused(model, tmp_path):
         DANet.load(path)
     with safe_open(model, "numpy") as file:
         header = json.loads(file.metadata()["graphclust.danet"])
-    save_file({"w": np.ones(3)}, path, {"graphclust.danet": json.dumps(header | {"format": 2})})
-    with pytest.raises(InputError, match="format 2"):
+    save_file({"w": np.ones(3)}, path, {"graphclust.danet": json.dumps(header | {"format": 3})})
+    with pytest.raises(InputError, match="format 3"):
         DANet.load(path)
 
 
@@ -351,3 +352,50 @@ def test_strict_chains_stop_at_their_own_peak(people):
         denser = Structure.of(*model.inputs.read(graph), model.reach, 32).denser
         crossing.append((truth[denser] != truth)[denser >= 0].sum())
     assert crossing[1] < crossing[0]
+
+
+def test_a_model_of_format_1_gives_the_output_that_it_always_gave():
+    """Version 0.1.0 wrote both files, from generated vectors."""
+    path, old = (
+        Path(__file__).with_name("format1.safetensors"),
+        Path(__file__).with_name("format1_output.npz"),
+    )
+    with np.load(old) as expected:
+        np.testing.assert_allclose(DANet.load(path).transform(expected["x"]), expected["refined"], atol=1e-5)
+        assert (
+            quality(expected["labels"], graphclust.cluster(expected["x"], "danet", model=path).labels) == 100
+        )
+
+
+@pytest.fixture(scope="module")
+def with_edges(tmp_path_factory):
+    path = tmp_path_factory.mktemp("danet") / "edges.safetensors"
+    DANet(epochs=1, clique_size=6).fit(*shots(0, people=100, noise=1.0)).save(path)
+    return path
+
+
+def test_the_edge_network_gains_on_unseen_people(with_edges):
+    model, (x, truth) = Model.load(with_edges), shots(1, people=100, noise=1.0)
+    others = {name: array for name, array in model.weights.items() if not name.startswith("edges.")}
+    without = best_q(DANet.load(replace(model, weights=others)).transform(x), truth)
+    assert quality(truth, graphclust.cluster(x, "danet", model=with_edges).labels) > without + 2
+
+
+def test_the_edge_network_ignores_row_order_and_threads(with_edges, monkeypatch):
+    x, net = shots(1, people=100, noise=1.0)[0], DANet.load(with_edges)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    refined = net.transform(x)
+    monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    np.testing.assert_array_equal(net.transform(x[::-1]), refined[::-1])
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 10])
+def test_the_edge_network_keeps_a_few_strangers_apart(with_edges, n):
+    x = np.eye(n, 32) + 0.05
+    assert graphclust.cluster(x, method="danet", model=with_edges).n_clusters == n
+
+
+def test_an_edge_network_that_does_not_help_is_left_out(monkeypatch):
+    monkeypatch.setattr(EdgeNetwork, "weights", lambda self, around: np.ones(around.graph.n_edges, "f4"))
+    weights = DANet(epochs=1, clique_size=6).fit(*shots(0, noise=1.2)).model.weights
+    assert weights and not any(name.startswith("edges.") for name in weights)

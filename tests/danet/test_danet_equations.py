@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 import graphclust
 from graphclust.danet import Settings
-from graphclust.danet.calibration import bound
+from graphclust.danet.edges import STEPS, Neighborhoods
 from graphclust.danet.linking import best_threshold, components, cosine_graph, sweep
 from graphclust.danet.network import Network
 from graphclust.danet.ops import Backend, DGLEdges, Edges
-from graphclust.danet.structure import Reach, Structure, density, nearest_denser
+from graphclust.danet.structure import Reach, Structure, bound, density, nearest_denser
 from graphclust.neighbors import Search
 
 needs_dgl = pytest.mark.skipif(find_spec("dgl") is None, reason="DGL has no wheel for this Python")
@@ -29,7 +29,7 @@ def unit(x):
 
 
 def scatter(n, d, seed):
-    """Unit vectors in loose groups, with a few strays."""
+    """Unit vectors in loose groups, with a few outliers."""
     rng = np.random.default_rng(seed)
     noise = rng.uniform(0.3, 1.3, (n, 1)) * rng.standard_normal((n, d))
     return unit(rng.standard_normal((4, d))[rng.integers(4, size=n)] + noise).astype(np.float32)
@@ -237,3 +237,26 @@ def test_the_threshold_leaves_room_on_both_sides(people):
 )
 def test_a_bound_falls_where_pairs_stop_being_true(same, expected):
     assert bound(np.array([0.9, 0.8, 0.6, 0.5]), np.array(same), 0.3) == pytest.approx(expected)
+
+
+@given(st.integers(2, 45), st.integers(0, 999))
+def test_edge_features_and_averaging_are_their_plain_versions(n, seed):
+    x, h = scatter(n, 6, seed), scatter(n, 6, seed + 1)
+    around = Neighborhoods(x, cosine_graph(x, 32, Search()), h, graph := cosine_graph(h, 5, Search()))
+    found = around.features(0, n)
+    for edge, (i, j) in list(enumerate(zip(graph.sources(), graph.indices, strict=True)))[::7]:
+        expected = {
+            "shared_input_8": len({i, *nearest(x, i, 8)} & {j, *nearest(x, j, 8)}) / 8,
+            "shared_refined_16": len({i, *nearest(h, i, 5)} & {j, *nearest(h, j, 5)}) / 16,
+            "input_to_refined": np.log(1.001 - x[i] @ h[j]),
+            "rank": np.log1p(nearest(h, i, 5).index(j)),
+            "target_input_distance_0": np.log(1.001 - x[j] @ x[nearest(x, j, 1)[0]]),
+        }
+        assert {name: found[name][edge] for name in expected} == pytest.approx(expected, abs=1e-3)
+    np.testing.assert_array_equal(np.vstack([around.table(0, 1), around.table(1, n)]), around.table(0, n))
+
+    mixing, weights = np.eye(n), np.random.default_rng(seed).random(graph.n_edges, np.float32)
+    mixing[graph.sources(), graph.indices] = weights
+    for _ in range(STEPS):
+        h = unit(mixing @ h)
+    np.testing.assert_allclose(around.averaged(weights), h, atol=1e-4)
