@@ -64,8 +64,9 @@ def _multiply(left: np.ndarray, right: np.ndarray, scratch: np.ndarray, out: np.
                         out[np.uint64(row) + r, np.uint64(column) + c] = edge[r, c]
 
 
-@intrinsic
-def _tile(_: Any, left: Any, offsets: Any, height: Any, words: Any, panel: Any, out: Any, stride: Any) -> Any:
+def _tile_code(
+    _: Any, left: Any, offsets: Any, height: Any, words: Any, panel: Any, out: Any, stride: Any
+) -> Any:
     """`height` rows of `left` times a panel, plus their offsets, into `out`. Arrays come as addresses."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -108,3 +109,6 @@ def _tile(_: Any, left: Any, offsets: Any, height: Any, words: Any, panel: Any, 
             builder.store(total, at(out, builder.add(builder.mul(rows[r], stride), i64(c)), vector), align=4)
 
     return numba.void(*[numba.int64] * 7), generate
+
+
+_tile: Any = intrinsic(_tile_code)
