@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..parallel import kernel
-from .edges import aggregate, as_csr
+from .edges import CSR, aggregate, as_csr
 
 
 def leiden(
@@ -29,8 +29,9 @@ def leiden(
         It may have self-loops, as `aggregate` makes them. Weights are positive.
     resolution : float
         Higher gives more and smaller communities.
-    sizes : ndarray of shape (n,), optional
+    sizes : ndarray of shape (n,) or (n, 2), optional
         Ones give the constant Potts model. The default, degree / sqrt(total degree), gives modularity.
+        Two columns are the out- and in-sizes of a directed graph: a pair costs (out * in + in * out) / 2.
     start : ndarray of shape (n,), optional
         Communities from 0 to n - 1 to start from. By default each node is alone.
     seed : int
@@ -54,29 +55,78 @@ def leiden(
     [0, 0, 0, 1, 1, 1]
     """
     given, rng = as_csr(indptr, indices, weights), np.random.default_rng(seed)
-    n = len(indptr) - 1
-    if sizes is None:
-        sizes = degrees(given[0], given[2])
-        resolution = resolution / (sizes.sum() or 1)
-    found = np.arange(n, dtype=np.int32) if start is None else start.astype(np.int32)
-    if len(sizes) != n or len(found) != n or (n and not 0 <= found.min() <= found.max() < n):
-        raise ValueError(f"sizes and start need one value for each of {n} nodes, and start from 0 to {n - 1}")
+    first_sizes, resolution, found = _checked(given, sizes, resolution, start)
     for _ in range(iterations):
-        graph, size, labels, node = given, np.array(sizes, np.float64), found, np.arange(n, dtype=np.int32)
+        graph, size, labels, node = given, first_sizes, found, np.arange(len(found), dtype=np.int32)
         while True:
-            order = visiting_order(len(size), rng)
-            move_nodes(*graph, size, float(resolution), order, labels)
-            if consecutive(labels) == len(size):
+            order = _visiting_order(len(size), rng)
+            _move_nodes(*graph, size, resolution, order, labels)
+            if _consecutive(labels) == len(size):
                 break
-            parts = _refine(*graph, size, float(resolution), order, labels) if refine else labels
-            if (count := consecutive(parts)) == len(size):
+            parts = _refine(*graph, size, resolution, order, labels) if refine else labels
+            if (count := _consecutive(parts)) == len(size):
                 parts, count = labels, labels.max() + 1
-            above = np.empty(count, np.int32)
+            above, summed = np.empty(count, np.int32), np.zeros(count, size.dtype)
             above[parts] = labels
-            graph, size = as_csr(*aggregate(*graph, parts)), np.bincount(parts, size).astype(np.float64)
-            labels, node = above, parts[node]
+            np.add.at(summed, parts, size)
+            graph, size, labels, node = as_csr(*aggregate(*graph, parts)), summed, above, parts[node]
         found = labels[node]
     return found
+
+
+def local_moving(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    resolution: float = 1.0,
+    *,
+    sizes: np.ndarray | None = None,
+    start: np.ndarray | None = None,
+    seed: int = 0,
+) -> np.ndarray:
+    """The first phase of `leiden` alone: move single nodes while that gains, and merge no communities.
+
+    Parameters
+    ----------
+    indptr, indices, weights, resolution, sizes, start, seed
+        As for `leiden`.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        Communities below n, int32. They keep their numbers from `start`, so some numbers are unused.
+
+    Examples
+    --------
+    >>> import networkx as nx, numpy as np
+    >>> from graphclust.kernels import local_moving
+    >>> graph = nx.to_scipy_sparse_array(nx.barbell_graph(3, 0))
+    >>> local_moving(graph.indptr, graph.indices, graph.data, start=np.array([4, 4, 4, 2, 2, 4])).tolist()
+    [4, 4, 4, 2, 2, 2]
+    """
+    graph = as_csr(indptr, indices, weights)
+    sizes, resolution, labels = _checked(graph, sizes, resolution, start)
+    _move_nodes(*graph, sizes, resolution, _visiting_order(len(labels), np.random.default_rng(seed)), labels)
+    return labels
+
+
+def _checked(
+    graph: CSR, sizes: np.ndarray | None, resolution: float, start: np.ndarray | None
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """The kernels' sizes, resolution and labels.
+
+    Out- and in-sizes become one complex number, so that the real part of a product of two is
+    (out * in + in * out) / 2, and the same kernels serve both kinds of graph.
+    """
+    n = len(graph[0]) - 1
+    if sizes is None:
+        sizes = degrees(graph[0], graph[2])
+        resolution = resolution / (sizes.sum() or 1)
+    labels = np.arange(n, dtype=np.int32) if start is None else start.astype(np.int32)
+    if sizes.shape not in ((n,), (n, 2)) or labels.shape != (n,) or ((labels < 0) | (labels >= n)).any():
+        raise ValueError(f"sizes and start need one value for each of {n} nodes, and start from 0 to {n - 1}")
+    sizes = sizes @ np.array([1 + 1j, 1 - 1j]) / 2 if sizes.ndim == 2 else np.array(sizes, np.float64)
+    return sizes, float(resolution), labels
 
 
 def modularity(
@@ -144,7 +194,7 @@ def degrees(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return out
 
 
-def visiting_order(n: int, rng: np.random.Generator) -> np.ndarray:
+def _visiting_order(n: int, rng: np.random.Generator) -> np.ndarray:
     """A random order of the nodes. A large graph's are shuffled in runs, which are faster to read."""
     run = min(n // 4096 + 1, 64)
     order = (
@@ -154,7 +204,7 @@ def visiting_order(n: int, rng: np.random.Generator) -> np.ndarray:
 
 
 @kernel
-def consecutive(labels: np.ndarray) -> int:
+def _consecutive(labels: np.ndarray) -> int:
     """Renumber labels below n from 0, in place and in order of appearance. Returns their count."""
     number, count = np.full(len(labels), -1, np.int32), 0
     for i, label in enumerate(labels):
@@ -166,7 +216,7 @@ def consecutive(labels: np.ndarray) -> int:
 
 
 @kernel
-def move_nodes(
+def _move_nodes(
     indptr: np.ndarray,
     indices: np.ndarray,
     weights: np.ndarray,
@@ -177,7 +227,7 @@ def move_nodes(
 ) -> None:
     """Move nodes to their best community, in place, and visit again the neighbours of those that moved."""
     n = len(labels)
-    totals, members, links = np.zeros(n), np.zeros(n, np.int32), np.zeros(n)
+    totals, members, links = np.zeros(n, sizes.dtype), np.zeros(n, np.int32), np.zeros(n)
     for i in range(n):
         totals[labels[i]] += sizes[i]
         members[labels[i]] += 1
@@ -201,11 +251,12 @@ def move_nodes(
                     count += links[other] == 0
                     links[other] += weights[arc]
             rest = totals[own] - sizes[i]
-            best, most = np.int64(own), links[own] - cost * rest + 1e-9 * (links[own] + cost * totals[own])
+            best, most = np.int64(own), links[own] - (cost * rest).real
+            most += 1e-9 * (links[own] + cost.real * totals[own].real)  # rounding must not move a node
             if most < 0 and members[own] > 1:
                 best, most = np.int64(unused[n_unused - 1]), 0.0
             for other in seen[:count]:
-                gain = links[other] - cost * totals[other]
+                gain = links[other] - (cost * totals[other]).real
                 links[other] = 0
                 if gain > most and other != own:
                     best, most = np.int64(other), gain
@@ -250,7 +301,7 @@ def _refine(
                 links[other] += weights[arc]
         best, most = np.int64(i), 0.0
         for other in seen[:count]:
-            gain = links[other] - resolution * sizes[i] * totals[other]
+            gain = links[other] - resolution * (sizes[i] * totals[other]).real
             links[other] = 0
             if gain > most:
                 best, most = np.int64(other), gain

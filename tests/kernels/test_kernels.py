@@ -89,3 +89,14 @@ def test_leiden_repeats_itself_and_never_worsens_its_start(refine):
 @pytest.mark.parametrize("n", [0, 1, 5])
 def test_nodes_without_edges_stay_alone(n):
     assert kernels.leiden(*arrays(np.zeros((n, n)))).tolist() == list(range(n))
+
+
+def test_with_two_sizes_no_single_move_raises_the_directed_modularity():
+    matrix = nx.to_numpy_array(nx.scale_free_graph(40, seed=0))
+    view, graph = igraph.Graph.Weighted_Adjacency(matrix), kernels.symmetrize(*arrays(matrix))
+    sizes = 2 * np.column_stack([matrix.sum(1), matrix.sum(0)])
+    labels = kernels.leiden(*graph, 0.5 / matrix.sum(), sizes=sizes, iterations=5)
+    for _ in range(3):
+        labels = kernels.local_moving(*graph, 0.5 / matrix.sum(), sizes=sizes, start=labels)
+    moves = [np.where(np.arange(40) == node, to, labels) for node in range(40) for to in range(41)]
+    assert max(view.modularity(move, "weight") for move in moves) <= view.modularity(labels, "weight") + 1e-9
