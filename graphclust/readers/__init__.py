@@ -1,7 +1,7 @@
-"""Files and in-memory objects to checked items. Every check on input is made here."""
+"""In: a file, a folder, or an array, table or graph in memory.
+Out: checked `Items`, labels or corrections. Every check on input is made here."""
 
-from .columns import respell
-from .columns import text as as_text
+from .columns import as_text, respell
 from .labels import Labels, align, read_labels
 from .options import Reading
 from .sources import read

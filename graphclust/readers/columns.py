@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,22 @@ from ..core.items import Items, row_ids
 from .options import NONE, Reading, listed, pick
 
 ID_NAMES = ("id", "_id", "ids", "uuid")
+KEY_NAMES = ("uid", "guid", "pk", "identifier", "key")  # ids only if unique
+ITEM_WORDS = (
+    "item|node|vertex|face|image|img|photo|asset|doc|document|chunk|record|row|sample|cell|user|gene|protein"
+)
+VECTOR_NAMES = (
+    "vector",
+    "embedding",
+    "embeddings",
+    "vectors",
+    "emb",
+    "vec",
+    "descriptor",
+    "encoding",
+    "features",
+)
+_ENCODINGS = "b64|base64|hex|blob|bytes|json|str|text|data"
 LABEL_NAMES = ("cluster", "truth", "label", "labels", "class", "identity", "person", "target", "y")
 LABEL_NAMES += ("community", "group", "category", "gt", "value", "club", "name")  # type: ignore[assignment]
 INDEX = "unnamed"
@@ -65,14 +83,50 @@ def frame(records: Sequence[Mapping[Any, Any]]) -> pl.DataFrame:
 
 
 def from_arrow(table: Any) -> pl.DataFrame:
-    """Column by column: converted as a whole, any one column would keep all the others in memory."""
-    return pl.DataFrame(
-        [pl.Series(usable(name), table.column(i)) for i, name in enumerate(table.schema.names)]
-    )
+    """An Arrow table, column by column: converted as a whole, any one would keep all the others in memory."""
+    return pl.DataFrame([arrow_series(name, table.column(i)) for i, name in enumerate(table.schema.names)])
 
 
-def text(column: pl.Series) -> pl.Series:
-    """Values as strings, with whole floats as integers, and null for whatever is empty."""
+def arrow_series(name: str, values: Any) -> pl.Series:
+    """An Arrow array as a column, with UUIDs as text and tensors as flat lists."""
+    column = pl.Series(usable(name), values)
+    if getattr(values.type, "extension_name", None) == "arrow.uuid":
+        return _uuids(column)
+    return column.ext.storage() if isinstance(column.dtype, pl.BaseExtension) else column
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Spell ids, sources or tags as text.
+
+    Parameters
+    ----------
+    column : polars.Series
+        One value a row. Whole floats lose their `.0`. Bytes become text if they are that, a UUID if there
+        are 16, and otherwise hexadecimal.
+
+    Returns
+    -------
+    polars.Series
+        Strings, with null for whatever is empty.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from graphclust.readers import as_text
+    >>> as_text(pl.Series([7.0, None])).to_list()
+    ['7', None]
+    """
+    if (
+        isinstance(column.dtype, pl.Struct) and len(column.dtype.fields) == 1
+    ):  # such as MongoDB's {"$oid": ...}
+        column = column.struct.unnest().to_series().alias(column.name)
+    if column.dtype == pl.Object:
+        column = series(column.name, column.to_list())
+    if column.dtype == pl.Binary:
+        with suppress(pl.exceptions.PolarsError):
+            if not (decoded := column.cast(pl.String)).str.contains(r"[\x00-\x1f]").any():
+                return decoded.replace("", None)
+        return _uuids(column) if (column.bin.size() == 16).all() else column.bin.encode("hex")
     if column.dtype.is_float():
         column = column.fill_nan(None)
         if ((column == column.floor()) & (column.abs() < 2**53)).all():
@@ -82,12 +136,39 @@ def text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String).replace("", None)
 
 
+def _uuids(column: pl.Series) -> pl.Series:
+    return column.bin.encode("hex").str.replace("(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
+
+
 def normalized(values: pl.Series) -> pl.Series:
     """Text without the differences that do not show: in composed form (NFC), with single inner spaces."""
     return values.str.normalize("NFC").str.replace_all(r"[\s\u200b\ufeff]+", " ").str.strip_chars()
 
 
 def respell(values: pl.Series, known: pl.Series, unify: bool = False) -> pl.Series:
+    """Spell text as it is spelled elsewhere, where the two differ only in Unicode form or stray spaces.
+
+    Parameters
+    ----------
+    values : polars.Series
+        Strings or nulls.
+    known : polars.Series
+        The spellings to use.
+    unify : bool
+        Where several known spellings match, take the first. By default such a value stays as it is.
+
+    Returns
+    -------
+    polars.Series
+        `values`, of which those that match nothing are unchanged.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from graphclust.readers import respell
+    >>> respell(pl.Series([" Ada", "Bob "]), pl.Series(["Ada"])).to_list()
+    ['Ada', 'Bob ']
+    """
     if not unify and values.is_in(known.implode()).all():
         return values
     spellings = pl.DataFrame({"known": known.drop_nulls().unique(maintain_order=True)})
@@ -107,13 +188,15 @@ def box_columns(names: Sequence[str]) -> list[str]:
     return whole or [keys[side] for side in sides]
 
 
+@lru_cache(1 << 13)
 def snake_case(name: str) -> str:
     """A column's name in one spelling: `faceId`, `Face ID` and `face.id` are `face_id`."""
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)).strip("_").lower()
 
 
 def checked_ids(column: pl.Series, n: int) -> pl.Series:
-    ids = text(column).alias("id")
+    """The column as n unique strings."""
+    ids = as_text(column).alias("id")
     if len(ids) != n:
         raise InputError(f"there are {len(ids):,} ids for {n:,} items")
     if ids.has_nulls():
@@ -133,16 +216,27 @@ def id_column(table: pl.DataFrame, asked: str | None) -> str | None:
     if name is not None or asked is not None or not table.width:
         return name
     index = pick(table.columns, None, INDEX_NAMES)
-    for name in (index, *(first for first in table.columns[:2] if first.lower().endswith(("_id", " id")))):
+    leading = [name for name in table.columns if name != index][:2]
+    for name in (index, *filter(is_id_name, leading), pick(table.columns, None, KEY_NAMES)):
         if name is not None and table[name].n_unique() == len(table) and not _numbers_rows(table[name]):
             return name
     return None
 
 
+def is_id_name(name: str) -> bool:
+    """Whether a column is called as ids are: `face_id`, `faceId`, `FACEID`, `id_face`, `image_uuid`."""
+    return bool(re.fullmatch(rf"(.*_|{ITEM_WORDS})?(id|uu?id|guid)s?|id_.*", snake_case(name)))
+
+
+def is_vector_name(name: str) -> bool:
+    """Whether a column is called as vectors are: `embedding`, `faceVector`, `embedding_base64`."""
+    return bool(re.fullmatch(rf"(.*_)?({'|'.join(VECTOR_NAMES)})(_({_ENCODINGS}))?", snake_case(name)))
+
+
 def attach(items: Items, table: pl.DataFrame, reading: Reading) -> Items:
     """`items` with the ids, sources, names and other columns that `table` holds for them."""
     notes, used = list(items.notes), []
-    usual = items.kind != "graph"
+    usual = not items.has_ids  # a graph's nodes have ids already, and attributes that play no part
     key = id_column(table, reading.id_column) if usual else pick(table.columns, reading.id_column)
     if reading.ids is not None:
         items = replace(items, ids=checked_ids(series("id", reading.ids), len(items)), has_ids=True)
@@ -150,20 +244,23 @@ def attach(items: Items, table: pl.DataFrame, reading: Reading) -> Items:
         items = replace(items, ids=checked_ids(table[key], len(items)), has_ids=True)
         used += [key] if key in ("id", "ids") or key.lower() in INDEX_NAMES else []
         notes += [] if used or reading.id_column else [f"ids are from the column {key!r}"]
+    elif usual and reading.id_column is None and len(items) > 1:
+        unique = [c.name for c in table[:, :3] if c.dtype == pl.String and c.n_unique() == len(items)]
+        notes += [f"ids are row numbers; --id-column can choose {listed(unique)}"] if unique else []
 
     source = pick(table.columns, reading.source_column)
     if reading.source_column is None and usual and box_columns(table.columns):
         source = pick(table.columns, None, ["source"])
-        if source is not None and _typical_count(text(table[source])) > MAX_PER_SOURCE:
+        if source is not None and _typical_count(as_text(table[source])) > MAX_PER_SOURCE:
             source = None
         elif source is not None:
             notes.append(f"items of one {source!r} stay apart; --source-column none allows them to join")
     if source is not None:
-        sources = text(table[source]).alias("source")
+        sources = as_text(table[source]).alias("source")
         items = replace(items, sources=respell(sources, sources, unify=True))
     name = pick(table.columns, reading.name_column)
     if name is not None:
-        items = replace(items, names=normalized(text(table[name])).replace("", None).alias("name"))
+        items = replace(items, names=normalized(as_text(table[name])).replace("", None).alias("name"))
     for role, chosen, asked, effect in (
         ("source", source, reading.source_column, "keeps the items of one photo apart"),
         ("name", name, reading.name_column, "makes its values name tags"),
@@ -180,7 +277,7 @@ def attach(items: Items, table: pl.DataFrame, reading: Reading) -> Items:
 
 
 def _numbers_rows(column: pl.Series) -> bool:
-    return not column.dtype.is_nested() and column.cast(pl.String).equals(row_ids(len(column)))
+    return not column.dtype.is_nested() and as_text(column).equals(row_ids(len(column)))
 
 
 def _plain(value: Any) -> Any:

@@ -11,43 +11,109 @@ import polars as pl
 
 from ..core.errors import InputError
 from ..core.items import Items, row_ids
-from . import binary, cells, columns, sources, tables
+from . import columns, paths, sources
+from .arrays import anndata, archives
+from .arrays.files import load_npy
 from .columns import LABEL_NAMES
 from .options import Reading, listed, pick
+from .tables import batches, text
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """One class per item. Items whose class is empty are left out, so then there are always ids."""
+    """One class per item.
+
+    Parameters
+    ----------
+    ids : polars.Series or None
+        The items' ids, or None for labels in the items' order. Items whose class is empty are left out,
+        so then there are always ids.
+    values : ndarray of shape (n,)
+        Integers or strings.
+
+    Examples
+    --------
+    >>> from graphclust.readers import read_labels
+    >>> read_labels(["cat", None, "dog"]).ids.to_list()
+    ['0', '2']
+    """
 
     ids: pl.Series | None
-    values: np.ndarray  # (n,) integers or strings
+    values: np.ndarray
 
 
 def read_labels(source: Any, column: str | None = None) -> Labels:
-    """Labels from a file, an array, a table, a dict by id, or the node attributes of a graph."""
+    """Read true classes, or the labels of a clustering.
+
+    Parameters
+    ----------
+    source : path, array, table, dict by id, AnnData or graph
+        Where the labels are.
+    column : str, optional
+        The column, key or node attribute that holds them, if its name does not show it.
+
+    Returns
+    -------
+    Labels
+        The labels, with ids if the source has any.
+
+    Examples
+    --------
+    >>> from graphclust.readers import read_labels
+    >>> read_labels({"a": 3, "b": 5}).values.tolist()
+    [3, 5]
+    """
     if isinstance(source, Labels):
         return source
     if isinstance(source, str | os.PathLike):
-        with sources.opened(source) as path:
-            return _from_path(path, column)
+        if paths.suffix(source) in paths.GRAPHS:
+            return _from_graph(sources.read(source), column)
+        with paths.opened(source) as files:
+            return _from_files(files, column)
+    if sources.is_a(source, "anndata", "AnnData"):
+        source = source.obs
     if isinstance(source, Mapping):
         return _checked(columns.series("id", map(str, source)), columns.series("label", source.values()))
     if sources.is_a(source, "networkx", "Graph") or sources.is_a(source, "igraph", "Graph"):
         return _from_graph(sources.read(source), column)
     if sources.is_table(source):
-        return _from_table(tables.open_frame(source), column)
+        return _from_table(batches.open_frame(source), column)
     return _from_array(source.cpu() if sources.is_a(source, "torch", "Tensor") else source)
 
 
 def align(labels: Labels, ids: pl.Series, has_ids: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The rising rows of the items that have a label, and those labels.
+    """Join labels to items: by id where both sides have ids, and otherwise by position.
 
-    The join is by id where both sides have ids, or the labels' ids are the items' row numbers.
+    Parameters
+    ----------
+    labels : Labels
+        As `read_labels` returns them.
+    ids : polars.Series
+        The items' ids.
+    has_ids : bool
+        False if those are only row numbers.
+
+    Returns
+    -------
+    rows : ndarray
+        The rising rows of the items that have a label.
+    values : ndarray
+        Their labels.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from graphclust.readers import align, read_labels
+    >>> align(read_labels({"c": 1, "a": 2}), pl.Series(["a", "b", "c"]), True)
+    (array([0, 2]), array([2, 1]))
     """
     if labels.ids is not None:
+        spelled = columns.respell(labels.ids, ids)
         places = ids.replace_strict(
-            labels.ids, np.arange(len(labels.ids)), default=None, return_dtype=pl.Int64
+            spelled if spelled.n_unique() == len(spelled) else labels.ids,
+            np.arange(len(labels.ids)),
+            default=None,
+            return_dtype=pl.Int64,
         )
         if places.count() == len(labels.ids) or (has_ids and places.count()):
             return places.is_not_null().arg_true().to_numpy().astype(np.int64), labels.values[
@@ -67,28 +133,25 @@ def align(labels: Labels, ids: pl.Series, has_ids: bool) -> tuple[np.ndarray, np
     return np.arange(len(ids)), labels.values
 
 
-def _from_path(path: Path, column: str | None) -> Labels:
-    suffix = path.suffix.lower()
-    if path.is_dir() or suffix in tables.SUFFIXES:
-        paths = sources.shards(path) if path.is_dir() else [path]
-        if paths[0].suffix.lower() in tables.SUFFIXES:
-            return _from_table(
-                tables.open_files(paths, Reading(header=False if suffix == ".meta" else None)), column
-            )
+def _from_files(files: list[Path], column: str | None) -> Labels:
+    path, suffix = files[0], paths.suffix(files[0])
+    if suffix in paths.TABLES:
+        return _from_table(
+            batches.open_files(files, Reading(header=False if suffix == ".meta" else None)), column
+        )
+    if len(files) > 1 or suffix not in (".npy", ".h5ad", *paths.ARCHIVES):
+        raise InputError("labels must be in a .npy, a file of named arrays, a table or a graph file")
     if suffix == ".npy":
-        return _from_array(binary.load_npy(path))
-    if suffix == ".npz":
-        archive = binary.Archive(path)
-        with archive.zip:
-            key = pick(archive.keys, None, columns.ID_NAMES)
-            others = [name for name in archive.keys if name != key and name not in binary.KEYS]
-            name = _choose(others, column or pick(others, None, [binary.TRUTH]))
-            return _from_array(
-                archive.load(name), None if key is None else columns.series("id", archive.load(key))
-            )
-    if suffix in sources.GRAPH_SUFFIXES:
-        return _from_graph(sources.read(path), column)
-    raise InputError("labels must be in a .npy, .npz, table or graph file")
+        return _from_array(load_npy(path))
+    if suffix == ".h5ad":
+        return _from_table(batches.open_frame(anndata.observations(path)), column)
+    with archives.opened(path) as archive:
+        key = pick(archive.keys, None, columns.ID_NAMES)
+        others = [name for name in archive.keys if name != key and name not in archives.KINDS]
+        name = _choose(others, column or pick(others, None, [archives.TRUTH]))
+        return _from_array(
+            archive.load(name), None if key is None else columns.series("id", archive.load(key))
+        )
 
 
 def _choose(names: list[str], column: str | None) -> str:
@@ -114,8 +177,8 @@ def _from_graph(items: Items, column: str | None) -> Labels:
     return _checked(items.ids if items.has_ids else None, table[_choose(names, column)])
 
 
-def _from_table(table: tables.Table, column: str | None) -> Labels:
-    sample, batches = table.peek()
+def _from_table(table: batches.Table, column: str | None) -> Labels:
+    sample, parts = table.peek()
     if table.named:
         key = columns.id_column(sample, None)
         names = [name for name in sample.columns if name != key and name.lower() not in columns.INDEX_NAMES]
@@ -130,15 +193,15 @@ def _from_table(table: tables.Table, column: str | None) -> Labels:
         key = sample.columns[0] if sample.width > 1 and column != sample.columns[0] else None
         names = [name for name in sample.columns if name != key]
     wanted = [_choose(names, column), *([] if key is None else [key])]
-    whole = pl.concat((batch[wanted] for batch in batches), how="vertical_relaxed")
+    whole = pl.concat((batch[wanted] for batch in parts), how="vertical_relaxed")
     if table.is_text:
-        whole = cells.typed(whole.with_columns(whole.to_series().str.strip_chars()), {key})
+        whole = text.typed(whole.with_columns(whole.to_series().str.strip_chars()), {key})
     return _checked(None if key is None else whole[key], whole.to_series())
 
 
 def _checked(ids: pl.Series | None, values: pl.Series) -> Labels:
     ids = None if ids is None else columns.checked_ids(ids, len(values))
-    values = values if values.dtype.is_integer() else columns.text(values)
+    values = values if values.dtype.is_integer() else columns.as_text(values)
     if not values.count():
         raise InputError("there are no labels")
     if values.has_nulls():

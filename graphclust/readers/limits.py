@@ -28,6 +28,7 @@ def memory() -> float:
 
 
 def check_memory(needed: float, what: str) -> None:
+    """Refuse `what` if it needs more bytes than there are."""
     if needed > (allowed := memory()):
         raise InputError(
             f"{what} would need about {needed / 1e9:,.1f} GB of memory, and there is {allowed / 1e9:,.1f} GB"

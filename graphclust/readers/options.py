@@ -14,7 +14,35 @@ NONE = "none"  # as a column's name: do not look for that column
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user said about their input. None leaves the choice to the reader."""
+    """What the user said about their input. None leaves the choice to the reader.
+
+    Parameters
+    ----------
+    kind : {"vectors", "distance", "affinity", "graph"}, optional
+        What the source holds.
+    ids : sequence, optional
+        One id per item, in place of any in the source.
+    id_column, weight_column : str, optional
+        The column of item ids, and the edge attribute to weigh by. "none" turns the default off.
+    vector_column : str or list of str, optional
+        A list column or an array's key; or coordinates, as "a,b,c", "first:last" or "f*".
+    source_column, name_column : str or tuple of str, optional
+        The column of each item's photo, and that of name tags. Of a tuple, the first that is there is used.
+    directed : bool, optional
+        Whether edges have a direction.
+    header : bool, optional
+        Whether a text file's first row holds names.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, where the other one marks thousands.
+    dim : int, optional
+        The numbers per row of a .bin file.
+
+    Examples
+    --------
+    >>> from graphclust.readers import Reading
+    >>> Reading("graph", weight_column="calls").weight_column
+    'calls'
+    """
 
     kind: str | None = None
     ids: Any = None

@@ -1,78 +1,76 @@
 """Which reader a file, a folder or an object goes to."""
 
-import csv
 import os
 import sys
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
 
-from ..core.errors import GraphclustError, InputError
+from ..core.errors import InputError
 from ..core.items import Items
-from . import arrays, binary, columns, contents, graphs, tables
-from .options import Reading, listed, natural
-
-GRAPH_SUFFIXES = (".graphml", ".gexf", ".gml")
-SUFFIXES = (*binary.SUFFIXES, *tables.SUFFIXES, *GRAPH_SUFFIXES)
+from . import columns, contents, paths
+from .arrays import anndata, checks, matrices
+from .arrays import files as array_files
+from .graphs import files as graph_files
+from .graphs import objects
+from .options import Reading
+from .tables import batches, json
 
 
 def read(source: Any, kind: str | None = None, **options: Any) -> Items:
-    """Checked items from a path, an array, a tensor, a table or a graph. `Reading` lists the options."""
+    """Read and check vectors, a matrix or a graph.
+
+    Parameters
+    ----------
+    source : path, array, tensor, table, dict, AnnData or graph
+        A file or folder, or the data itself. It is never changed.
+    kind : {"vectors", "distance", "affinity", "graph"}, optional
+        What the source holds. A square matrix of distances or affinities needs it.
+    **options
+        The other fields of `Reading`.
+
+    Returns
+    -------
+    Items
+        The data with its ids and other columns, and notes on what the reader decided.
+
+    Raises
+    ------
+    InputError
+        If the likeliest reading fails, or two are likely. The message names the cause and the way out.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from graphclust.readers import read
+    >>> items = read(pl.DataFrame({"id": ["a", "b"], "embedding": ["[1,0,0]", "[0,1,0]"]}))
+    >>> items.kind, items.ids.to_list(), items.vectors.shape
+    ('vectors', ['a', 'b'], (2, 3))
+    """
     reading = Reading(kind, **options)
     if isinstance(source, Items):
         return source
     if isinstance(source, str | os.PathLike):
-        with opened(source) as path:
-            return _from_folder(path, reading) if path.is_dir() else _from_file(path, reading)
+        with paths.opened(source) as files:
+            return _from_folder(files, reading) if os.path.isdir(source) else _from_file(files[0], reading)
     if is_a(source, "networkx", "Graph"):
-        return graphs.from_networkx(source, reading)
+        return objects.from_networkx(source, reading)
     if is_a(source, "igraph", "Graph"):
-        return graphs.from_igraph(source, reading)
+        return objects.from_igraph(source, reading)
+    if is_a(source, "anndata", "AnnData"):
+        return _from_anndata(source, reading)
+    if isinstance(source, dict) and json.vectors_key(source):
+        source = json.to_table(source)
     if is_table(source):
-        return contents.from_table(tables.open_frame(source), reading)
+        return contents.from_table(batches.open_frame(source), reading)
     reading.refuse("an array", "vector_column", "header", "decimal")
     if isinstance(source, dict):  # id → vector
         reading = reading if reading.ids is not None else replace(reading, ids=columns.series("id", source))
         source = list(source.values())
-    return arrays.from_array(as_array(source), reading)
-
-
-@contextmanager
-def opened(source: str | os.PathLike[str]) -> Iterator[Path]:
-    """The path, for a block whose errors, its parsers' too, become an InputError that names the file."""
-    path = Path(source)
-    if not path.exists():
-        raise InputError(f"{path}: no such file")
-    if not path.is_dir() and path.suffix.lower() not in SUFFIXES:
-        pickled = "a pickle could run code and is never loaded; " * (
-            path.suffix in (".pkl", ".pickle", ".pt")
-        )
-        raise InputError(f"{path}: {pickled}the suffix must be one of {' '.join(SUFFIXES)}")
-    try:
-        yield path
-    except GraphclustError as error:
-        raise InputError(f"{path}: {error}") from None
-    except UnicodeError:
-        raise InputError(f"{path}: the text is not UTF-8; save it in that encoding") from None
-    except (
-        ValueError,
-        EOFError,
-        OSError,
-        BadZipFile,
-        zlib.error,
-        csv.Error,
-        pl.exceptions.PolarsError,
-    ) as error:
-        raise InputError(
-            f"{path}: the file is malformed or cut off: {str(error).splitlines()[0][:300]}"
-        ) from error
+    return checks.from_array(as_array(source), reading)
 
 
 def is_a(source: Any, module: str, *names: str) -> bool:
@@ -83,6 +81,7 @@ def is_a(source: Any, module: str, *names: str) -> bool:
 
 
 def is_table(source: Any) -> bool:
+    """Whether it is a Polars, pandas or Arrow table."""
     return (
         isinstance(source, pl.DataFrame | pl.LazyFrame | pl.Series)
         or is_a(source, "pandas", "DataFrame", "Series")
@@ -123,39 +122,37 @@ def as_array(source: Any) -> Any:
         ) from None
 
 
-def shards(folder: Path) -> list[Path]:
-    """A folder's data files in natural order."""
-    paths = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in (*binary.SUFFIXES, *tables.SUFFIXES)
-        and path.is_file()
-        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-    ]
-    suffixes = {path.suffix.lower() for path in paths}
-    if len(suffixes) > 1:
-        suffixes -= {".json", ".txt", ".meta"}  # these describe the data beside them
-    if len(suffixes) != 1:
-        raise InputError(f"a folder must hold data files of one format; it has {listed(sorted(suffixes))}")
-    paths = [path for path in paths if path.suffix.lower() in suffixes]
-    return sorted(paths, key=natural)
-
-
 def _from_file(path: Path, reading: Reading) -> Items:
-    suffix = path.suffix.lower()
-    if suffix in binary.SUFFIXES:
-        return binary.from_file(path, reading)
-    if suffix in tables.SUFFIXES:
-        return contents.from_table(tables.open_files([path], reading), reading)
-    if suffix == ".gml":
-        return graphs.from_gml(path, reading)
-    from . import xml
+    suffix = paths.suffix(path)
+    if suffix in paths.ARRAYS:
+        return array_files.from_file(path, reading)
+    if suffix == ".h5ad":
+        return _from_anndata(path, reading)
+    if suffix in (".json", ".cyjs"):
+        reading.refuse(f"a {suffix} file", "header")
+        document = json.load(path)
+        graph = graph_files.from_json(document, reading)
+        return graph or contents.from_table(batches.open_frame(json.to_table(document)), reading)
+    if suffix in paths.GRAPHS:
+        return graph_files.from_file(path, reading)
+    if suffix in paths.TEXT:
+        if reading.kind in matrices.PAIRWISE and (triangle := matrices.read_triangle(path)):
+            matrix, names = triangle
+            return checks.from_array(matrix, reading, None if names is None else pl.DataFrame({"id": names}))
+        if graph := graph_files.from_text(path, reading):
+            return graph
+    return contents.from_table(batches.open_files([path], reading), reading)
 
-    return xml.from_file(path, reading)
+
+def _from_folder(files: list[Path], reading: Reading) -> Items:
+    if paths.suffix(files[0]) in paths.ARRAYS:
+        return array_files.from_shards(files, reading)
+    return contents.from_table(batches.open_files(files, reading, sharded=True), reading)
 
 
-def _from_folder(folder: Path, reading: Reading) -> Items:
-    paths = shards(folder)
-    if paths[0].suffix.lower() in binary.SUFFIXES:
-        return binary.from_shards(paths, reading)
-    return contents.from_table(tables.open_files(paths, reading, sharded=True), reading)
+def _from_anndata(source: Any, reading: Reading) -> Items:
+    array, observations, note = anndata.load(source, reading)
+    table = batches.from_pandas(observations)
+    if reading.ids is None and reading.id_column is None:
+        reading, table = replace(reading, ids=table[columns.INDEX]), table.drop(columns.INDEX)
+    return checks.from_array(as_array(array), replace(reading, kind=reading.kind or "vectors"), table, note)

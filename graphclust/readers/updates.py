@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,23 +10,42 @@ import polars as pl
 from .._utils.escapes import from_cell
 from ..core.errors import InputError
 from ..core.items import Items, row_ids
-from . import cells, columns, coordinates, delimited, sources, tables
+from . import columns, paths, sources
 from .options import Reading, listed, pick
+from .tables import batches, text, vectors
 
 _FIELDS = ("answer", "item", "other")
 _ANSWERS = dict.fromkeys(["same", "yes", "y"], "same") | dict.fromkeys(["different", "no", "n"], "different")
 
 
 def read_corrections(source: Any) -> pl.DataFrame:
+    """Read the answers to review questions.
+
+    Parameters
+    ----------
+    source : path, table or iterable of (answer, item, other)
+        An answer is `same`, `yes`, `y`, `different`, `no` or `n`. Rows without one are left out.
+
+    Returns
+    -------
+    polars.DataFrame
+        The columns `answer` (`same` or `different`), `item` and `other`, as text.
+
+    Examples
+    --------
+    >>> from graphclust.readers import read_corrections
+    >>> read_corrections([("Yes", "a", "b"), ("", "a", "c")]).rows()
+    [('same', 'a', 'b')]
+    """
     if not _is_table(source):
         source = pl.DataFrame([list(map(str, row)) for row in source], _FIELDS, orient="row")
-    is_text = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in delimited.SUFFIXES
+    is_text = isinstance(source, str | os.PathLike) and paths.suffix(source) in paths.TEXT
     with _opened(source, Reading(header=True if is_text else None)) as table:
         whole = pl.concat(table.peek()[1], how="vertical_relaxed")
     names = {key: pick(whole.columns, None, [key]) for key in _FIELDS}
     if None in names.values():
         raise InputError(f"corrections need the columns answer, item and other; got {listed(whole.columns)}")
-    whole = pl.DataFrame({key: columns.text(whole[str(name)]) for key, name in names.items()})
+    whole = pl.DataFrame({key: columns.as_text(whole[str(name)]) for key, name in names.items()})
     whole = whole.select(**{key: from_cell(pl.col(key)) for key in names}) if is_text else whole
     answered = []
     for number, (answer, item, other) in enumerate(whole.rows(), 1):
@@ -42,38 +60,63 @@ def read_corrections(source: Any) -> pl.DataFrame:
 def read_columns(
     source: Any, width: int | None, known: Collection[str] = (), /, **options: Any
 ) -> Items | None:
+    """Read a table that gives stored items new columns, but no new vectors.
+
+    Parameters
+    ----------
+    source : path or table
+        Anything that `read` takes.
+    width : int or None
+        The length of the stored vectors, or None if the stored items have none.
+    known : collection of str
+        The stored columns, which are never taken for coordinates.
+    **options
+        The fields of `Reading`.
+
+    Returns
+    -------
+    Items or None
+        Items without vectors; or None if the source is no table, or has vectors, and so is one for `read`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from graphclust.readers import read_columns
+    >>> read_columns(pl.DataFrame({"id": ["a"], "age": [31]}), 128).columns.columns
+    ['age']
+    """
     reading = Reading(**options)
     if not _is_table(source) or reading.vector_column is not None:
         return None
     with _opened(source, reading) as table:
-        sample, batches = table.peek()
+        sample, parts = table.peek()
         new = sample.select(column for column in sample if column.name not in known)
         if width is not None and (not table.named or _has_vectors(new, width, reading)):
             return None
-        whole = pl.concat(batches, how="vertical_relaxed")
-        whole = cells.typed_columns(whole, reading) if table.is_text else whole
+        whole = pl.concat(parts, how="vertical_relaxed")
+        whole = text.typed_columns(whole, reading) if table.is_text else whole
         return columns.attach(Items("vectors", row_ids(len(whole))), whole, reading)
 
 
 def _has_vectors(sample: pl.DataFrame, width: int, reading: Reading) -> bool:
     try:
-        names = coordinates.choose(sample, reading, named=True)
-        dim = coordinates.extract(sample, names, 0).shape[1]
+        names = vectors.choose(sample, reading, named=True)
+        dim = vectors.extract(sample, names, 0).shape[1]
     except InputError:  # a wide table that is not read as vectors deserves the reader's message
-        return sample.width > 16 or pick(sample.columns, None, coordinates.VECTOR_NAMES) is not None
-    return dim == width or dim > 8 or names[0].lower() in coordinates.VECTOR_NAMES
+        return sample.width > 16 or any(map(columns.is_vector_name, sample.columns))
+    return dim == width or dim > 8 or columns.is_vector_name(names[0])
 
 
 def _is_table(source: Any) -> bool:
     if isinstance(source, str | os.PathLike):
-        return Path(source).suffix.lower() in tables.SUFFIXES
+        return paths.suffix(source) in paths.TABLES
     return sources.is_table(source)
 
 
 @contextmanager
-def _opened(source: Any, reading: Reading) -> Iterator[tables.Table]:
+def _opened(source: Any, reading: Reading) -> Iterator[batches.Table]:
     if isinstance(source, str | os.PathLike):
-        with sources.opened(source) as path:
-            yield tables.open_files([path], reading)
+        with paths.opened(source) as files:
+            yield batches.open_files(files, reading)
     else:
-        yield tables.open_frame(source)
+        yield batches.open_frame(source)

@@ -14,7 +14,8 @@ from scipy.spatial.distance import cdist
 
 import graphclust
 from graphclust import InputError
-from graphclust.readers import align, binary, read, read_labels, storage
+from graphclust.readers import align, read, read_labels
+from graphclust.readers.arrays import files, storage
 
 X = np.random.default_rng(0).integers(-100, 100, (30, 6)).astype(np.float32)
 
@@ -242,7 +243,7 @@ def test_other_types_stream_into_a_file_that_lives_as_long_as_any_view(tmp_path,
 
 @pytest.mark.parametrize("suffix", ["npy", "parquet"])
 def test_a_folder_is_one_mapped_array_in_natural_order_with_shards(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(binary, "SHARD_ROWS", 4)
+    monkeypatch.setattr(files, "SHARD_ROWS", 4)
     for number, rows in zip((2, 9, 10, 11), (X[:10], X[:0], X[10:13], X[13:]), strict=True):
         if suffix == "npy":
             np.save(tmp_path / f"part-{number}.npy", rows)

@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
 from graphclust import InputError
-from graphclust.readers import cells, read, read_labels
+from graphclust.readers import read, read_labels
+from graphclust.readers.tables import text as cells
 
 X = np.random.default_rng(0).standard_normal((12, 3)).round(3)
 IDS = ["007", "NA", "1e5", "7", "null", "-5", *"abcdef"]
@@ -172,7 +173,7 @@ def test_bad_json_lines_are_named(from_text, line, cause):
 
 def test_sources_names_and_other_columns(from_text):
     table = NAMED.assign(source=["p1", "p1", "", *"qrstuvwxy"], name=["Ada", *[""] * 11], zip="01234", age=31)
-    items = from_text(table.to_csv(index=False))
+    items = from_text(table.to_csv(index=False), source_column="source", name_column="name")
     assert items.sources[:3].to_list() == ["p1", "p1", None] and items.names[:2].to_list() == ["Ada", None]
     assert items.columns.row(0, named=True) == {"zip": "01234", "age": 31}
     items = read(table, id_column="none", source_column="zip", name_column="none")

@@ -26,7 +26,7 @@ def items(state: State, source: Any, reading: dict[str, Any], described: bool = 
     for name, values in ((found.source_column, found.sources), (found.name_column, found.names)):
         own = pl.DataFrame() if found.columns is None else found.columns
         if values is not None and name in state.facts.item_columns and name not in own:
-            found = replace(found, columns=own.hstack([values.alias(name)]))  # stored as a plain column too
+            found = replace(found, columns=pl.DataFrame([*own, values.alias(name)]))  # a plain column too
     if found.sources is not None:
         found = replace(found, sources=readers.respell(found.sources, state.items["source"]))
     if found.names is not None:

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError
-from .limits import check_size
+from ...core.errors import InputError
+from ..limits import check_size
 
 IN_MEMORY = 1 << 27  # bytes of converted rows above which they go to a file
 BLOCK = 1 << 22  # numbers handled at a time
@@ -35,6 +35,7 @@ def as_float32(rows: Any) -> np.ndarray:
 
 
 def check_disk(size: int) -> None:
+    """Refuse this many bytes of rows if they need a temporary file and the disk lacks the room."""
     folder = tempfile.gettempdir()
     if size > IN_MEMORY and size > (free := shutil.disk_usage(folder).free):
         raise InputError(

@@ -8,16 +8,16 @@ from typing import Any
 
 import polars as pl
 
-from .._utils.escapes import from_cell
-from ..core.errors import InputError
-from .columns import from_arrow, id_column
-from .delimited import SPACES, Layout
-from .figures import doubtful
-from .options import Reading
+from ..._utils.escapes import from_cell
+from ...core.errors import InputError
+from ..columns import from_arrow, id_column
+from ..options import Reading
+from .layout import COMMENT, NULL, SPACES, Layout, single_spaced
+from .numbers import ambiguous
 
 CHUNK = 1 << 24  # bytes parsed at a time
 FIRST = 1 << 19  # fewer at first, while every column still comes as text
-MAX_CELL = 1 << 20  # beyond this, an open quote is taken for a stray one
+MAX_CELL = 1 << 20  # beyond this, an open quote is taken for a mistake
 _FLOAT = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+(e[+-]?[0-9]+)?|e[+-][0-9]+)?$"
 
 
@@ -39,12 +39,13 @@ def batches(path: Path, layout: Layout, floats: Collection[str]) -> Iterator[pl.
             if data.isspace():
                 continue
             if layout.separator == SPACES:
-                text = pl.Series([data.decode("utf-8-sig")]).str.replace_all(r"[ \t]{2,}|\t", " ")
-                data = text.str.replace_all("(?mR)^ | $", "").item().encode()
+                data = single_spaced(pl.Series([data.decode("utf-8-sig")])).item().encode()
             table = _parse(data, layout, floats)
-            yield (
-                table.filter(pl.any_horizontal(pl.all().is_not_null())) if table[:, 0].has_nulls() else table
-            )
+            if layout.padded:
+                table = table.with_columns(pl.col(pl.String).str.strip_chars(" ").replace("", None))
+            if layout.separator == "\t" and b"\\" in data:
+                table = table.with_columns(pl.col(pl.String).replace(NULL, None))
+            yield table.filter(~pl.all_horizontal(pl.all().is_null())) if table[:, 0].has_nulls() else table
 
 
 def _parse(data: bytes, layout: Layout, floats: Collection[str]) -> pl.DataFrame:
@@ -70,7 +71,7 @@ def _parse_strictly(text: str, layout: Layout) -> pl.DataFrame:
     stream.write(text.encode())
 
     def invalid(row: Any) -> str:
-        if not row.text.strip(f" \t{layout.separator}") or row.text.startswith(("# ", "% ")):
+        if not row.text.strip(f" \t{layout.separator}") or COMMENT.match(row.text):
             return "skip"
         faults.append(
             f"the row {row.text[:40]!r} has {row.actual_columns} values, not {row.expected_columns}"
@@ -106,7 +107,7 @@ def _typed(column: pl.Series, as_typed: bool, decimal: str | None) -> pl.Series:
         if whole.cast(pl.String).equals(column):
             return whole
         if column.str.contains(_FLOAT).all() and (
-            decimal == "point" or (decimal is None and doubtful([column]) is None)
+            decimal == "point" or (decimal is None and ambiguous([column]) is None)
         ):
             return column.cast(pl.Float64)
     return pl.select(from_cell(pl.lit(column))).to_series().alias(column.name)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..core.errors import InputError
-from ..core.items import Shard
-from . import columns, coordinates, limits, storage
-
-SUFFIXES = (".parquet", ".pq")
+from ...core.errors import InputError
+from ...core.items import Shard
+from .. import columns, limits
+from ..arrays import storage
+from . import vectors
 
 
 def batches(paths: list[Path]) -> Iterator[Iterator[pl.DataFrame]]:
@@ -28,7 +28,7 @@ def batches(paths: list[Path]) -> Iterator[Iterator[pl.DataFrame]]:
         groups = map(about.row_group, range(about.num_row_groups))
         values += sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
     d = values // max(n, 1)
-    if d > coordinates.WIDE:  # narrower rows may be edges
+    if d > vectors.WIDE:  # narrower rows may be edges
         limits.check_size(n, d)
         storage.check_disk(4 * values)
     for path in paths:
@@ -55,4 +55,4 @@ def _read_group(path: Path, group: int, names: list[str]) -> np.ndarray:
 
     with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
         parts = file.iter_batches(1 << 12, row_groups=[group], columns=names)
-        return np.concatenate([coordinates.extract(columns.from_arrow(part), names, 0) for part in parts])
+        return np.concatenate([vectors.extract(columns.from_arrow(part), names, 0) for part in parts])

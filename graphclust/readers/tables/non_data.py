@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from ..core.errors import InputError
+from ...core.errors import InputError
 
 SUMS = r"(?i)^\W*((grand |sub)?totals?|totale?|sum(s|me|ma)?|gesamt(summe|ergebnis)?|all)\W*$"
 MEANS = r"(?i)^\W*(mean|average|avg)\W*$"
@@ -49,30 +49,18 @@ def refuse_labels(array: np.ndarray, names: list[str]) -> None:
 
 
 def _stands_out(column: np.ndarray, others: np.ndarray) -> bool:
-    span, spans, tops = np.ptp(column), np.ptp(others, axis=0), others.max(0)
+    span, spans = np.ptp(column), np.ptp(others, axis=0)
     if not span or (column % 1).any():
         return False
     if (others % 1).any(0).mean() > 0.9:
         return bool(np.count_nonzero(column) > 0.05 * len(column))
     usual = np.median(spans)
-    if not usual or _alike(spans, usual).mean() < 0.5:
-        return False  # each column has a scale of its own
-    if span > 10 * spans.max():
-        return True
+    if not usual or _alike(spans, usual).mean() < 0.5 or _alike(usual, span):
+        return False  # each column has a scale of its own, or this one shares theirs
     shares = np.unique(column, return_counts=True)[1] / len(column)
-    codes = abs(column.min()) <= 1 and len(shares) > 0.7 * span and shares.max() < 0.75
-    if not codes or _alike(usual, span) or (_alike(spans, span) & _alike(others.std(0), column.std())).any():
-        return False
-    bounded = np.median(tops) >= 15 and (tops == tops.max()).mean() >= 0.5  # as pixels are
-    return bounded or _neighbors_agree(column, others, chance=float(shares @ shares))
-
-
-def _neighbors_agree(column: np.ndarray, others: np.ndarray, chance: float) -> bool:
-    """Whether rows that are closest by the other columns share this one's value, as classes do."""
-    distances = (others**2).sum(1) - 2 * others @ others.T
-    np.fill_diagonal(distances, np.inf)
-    agreeing = (column[distances.argmin(1)] == column).mean()
-    return agreeing > chance + max(0.6 * (1 - chance), 3 / np.sqrt(len(column)))
+    classes = abs(column.min()) <= 1 and len(shares) > 0.7 * span and shares.max() < 0.75
+    has_twin = (_alike(spans, span) & _alike(others.std(0), column.std())).any()
+    return span > 10 * spans.max() or (classes and not has_twin)
 
 
 def _alike(values: np.ndarray, value: float) -> np.ndarray:

@@ -1,21 +1,21 @@
-"""NetworkX and igraph graphs, and GML files."""
+"""NetworkX and igraph graphs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ..core.errors import InputError
-from ..core.items import Items
-from . import columns, edges, limits
-from .options import Reading
+from ...core.errors import InputError
+from ...core.items import Items
+from .. import columns
+from ..options import Reading
+from . import edges
 
 
 def from_networkx(graph: Any, reading: Reading) -> Items:
+    """The graph, with its own node objects as `keys`."""
     keys = list(graph)
     row = {key: i for i, key in enumerate(keys)}
     nodes = [dict(data) for _, data in graph.nodes(data=True)]
@@ -31,6 +31,7 @@ def from_networkx(graph: Any, reading: Reading) -> Items:
 
 
 def from_igraph(graph: Any, reading: Reading) -> Items:
+    """The graph, whose ids are the attribute `name` or `id` if that is unique."""
     key = next((name for name in ("name", "id") if name in graph.vs.attributes()), None)
     named = key is not None and None not in graph.vs[key] and len(set(graph.vs[key])) == graph.vcount()
     keys = graph.vs[key] if named else list(range(graph.vcount()))
@@ -49,27 +50,6 @@ def from_igraph(graph: Any, reading: Reading) -> Items:
         keys=keys,
         has_ids=items.has_ids and (named or reading.ids is not None or bool(reading.id_column)),
     )
-
-
-def from_gml(path: Path, reading: Reading) -> Items:
-    """Labels are the ids where they tell the nodes apart, as in NetworkX."""
-    import networkx as nx
-
-    limits.check_file(path, 30)
-    text = path.read_text("utf-8-sig")
-    if not re.search(r"^\s*multigraph\s", text, re.M):  # other programs repeat edges without saying so
-        text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1)
-    try:
-        graph = nx.parse_gml(text, label=None)
-    except nx.NetworkXError as error:
-        raise InputError(f"the GML is malformed or cut off: {error}") from None
-    items = replace(from_networkx(graph, reading), keys=None)
-    if items.columns is None or "label" not in items.columns or reading.id_column or reading.ids is not None:
-        return items
-    labels, rest = columns.text(items.columns["label"]).alias("id"), items.columns.drop("label")
-    if labels.has_nulls() or labels.n_unique() < len(items):
-        return items
-    return replace(items, ids=labels, columns=rest if rest.width else None)
 
 
 def saved_positions(points: Sequence[Any]) -> np.ndarray | None:

@@ -1,6 +1,5 @@
 """Tables, from files or from memory, as batches of rows."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,11 +9,12 @@ from typing import Any
 
 import polars as pl
 
-from ..core.errors import InputError
-from . import cells, columns, delimited, limits, parquet
-from .options import Reading, listed
+from ...core.errors import InputError
+from .. import columns, limits
+from ..options import Reading, listed
+from ..paths import PARQUET, TEXT, suffix
+from . import json, layout, parquet, text
 
-SUFFIXES = (*delimited.SUFFIXES, *parquet.SUFFIXES, ".jsonl", ".ndjson", ".json")
 ROWS = 1 << 13  # per batch
 
 
@@ -26,18 +26,19 @@ class Table:
     suffix: str = ""
     named: bool = True  # False for text without a header
     sharded: bool = False
-    notes: tuple[str, ...] = ()
+    titles: tuple[str, ...] = ()  # the lines above a text table, comments included
     paths: tuple[Path, ...] = ()
     rows: int = 0  # an estimate, for text
     floats: set[str] = field(default_factory=set)  # add the columns that will be used only as numbers
 
     @property
     def is_text(self) -> bool:
-        return self.suffix in delimited.SUFFIXES
+        """Whether every cell arrives as text."""
+        return self.suffix in TEXT
 
     def peek(self) -> tuple[pl.DataFrame, Iterator[pl.DataFrame]]:
         """The first rows, and all the batches that have any."""
-        filled = (_usably_named(batch) for batch in self.batches if len(batch))
+        filled = (_plain(batch) for batch in self.batches if len(batch))
         first = next(filled, None)
         if first is None:
             raise InputError("there are no items")
@@ -46,32 +47,35 @@ class Table:
 
 def open_files(paths: list[Path], reading: Reading, sharded: bool = False) -> Table:
     """One table from files of one format, which must have the same columns."""
-    suffix = paths[0].suffix.lower()
-    if suffix not in delimited.SUFFIXES:
-        rows = limits.estimate_rows(paths) if suffix in (".jsonl", ".ndjson") else 0
-        reading.refuse(f"a {suffix} file", "header")
-        parts = parquet.batches(paths) if suffix in parquet.SUFFIXES else map(_json, paths)
-        return Table(_alike(paths, parts), suffix, sharded=sharded, paths=tuple(paths), rows=rows)
-    square = reading.kind in ("distance", "affinity")
-    layouts = [delimited.examine(path, reading.header, square) for path in paths]
-    titles = [title for title in layouts[0].titles if not title.startswith(("#", "%"))]
-    notes = (f"skipped above the table: {listed(titles, 2)}",) if titles else ()
+    kind = suffix(paths[0])
+    if kind not in TEXT:
+        rows = limits.estimate_rows(paths) if kind in (".jsonl", ".ndjson") else 0
+        reading.refuse(f"a {kind} file", "header")
+        parts = parquet.batches(paths) if kind in PARQUET else map(_json, paths)
+        return Table(_alike(paths, parts), kind, sharded=sharded, paths=tuple(paths), rows=rows)
+    layouts = [layout.examine(path, reading.header, reading.kind not in (None, "vectors")) for path in paths]
     rows = limits.estimate_rows(paths, layouts[0].lines_per_row)
     floats: set[str] = set()
-    texts = (cells.batches(path, layout, floats) for path, layout in zip(paths, layouts, strict=True))
-    return Table(_alike(paths, texts), suffix, layouts[0].header, sharded, notes, floats=floats, rows=rows)
+    texts = (text.batches(path, found, floats) for path, found in zip(paths, layouts, strict=True))
+    return Table(
+        _alike(paths, texts), kind, layouts[0].header, sharded, layouts[0].titles, floats=floats, rows=rows
+    )
 
 
 def open_frame(source: Any) -> Table:
     """A pandas, Polars or Arrow table."""
     if isinstance(source, pl.LazyFrame):
         return Table(iter(source.collect_batches(chunk_size=ROWS)))
-    table = _from_pandas(source) if hasattr(source, "iloc") else pl.DataFrame(source)
+    if hasattr(source, "iloc"):
+        return Table(from_pandas(source).iter_slices(ROWS))
+    table = columns.from_arrow(source) if hasattr(source, "num_rows") else pl.DataFrame(source)
     return Table(table.iter_slices(ROWS))
 
 
-def _usably_named(batch: pl.DataFrame) -> pl.DataFrame:
+def _plain(batch: pl.DataFrame) -> pl.DataFrame:
     changed = {name: columns.usable(name) for name in batch.columns if columns.usable(name) != name}
+    extended = [name for name, dtype in batch.schema.items() if isinstance(dtype, pl.BaseExtension)]
+    batch = batch.with_columns(batch[name].ext.storage() for name in extended) if extended else batch
     return batch.rename(changed) if changed else batch
 
 
@@ -88,38 +92,11 @@ def _alike(paths: list[Path], parts: Iterator[Iterator[pl.DataFrame]]) -> Iterat
 
 
 def _json(path: Path) -> Iterator[pl.DataFrame]:
-    if not path.stat().st_size:
-        return
-    if path.suffix.lower() == ".json":
-        limits.check_file(path, 10)
-        yield pl.read_json(path, infer_schema_length=None)
-        return
-    try:
-        with open(path, "rb") as file:
-            yield from pl.scan_ndjson(file, infer_schema_length=None).collect_batches(chunk_size=ROWS)
-    except pl.exceptions.PolarsError:
-        _name_bad_line(path)
-        raise
+    return iter([json.to_table(json.load(path))]) if suffix(path) == ".json" else json.lines(path, ROWS)
 
 
-def _name_bad_line(path: Path) -> None:
-    """Polars does not say where JSON Lines go wrong."""
-
-    def refuse(word: str) -> None:
-        raise ValueError(f"{word} is no finite number")
-
-    with open(path, encoding="utf-8") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if line.strip() and not isinstance(json.loads(line, parse_constant=refuse), dict):
-                    raise ValueError('expected an object, such as {"id": "a", "vector": [0.1, 0.2]}')
-            except ValueError as error:
-                raise InputError(
-                    f"line {number} is malformed or cut off: {getattr(error, 'msg', error)}"
-                ) from None
-
-
-def _from_pandas(source: Any) -> pl.DataFrame:
+def from_pandas(source: Any) -> pl.DataFrame:
+    """A pandas table or series, with its index as the first column."""
     source = source.to_frame() if source.ndim == 1 else source
     names = [columns.usable(str(name)) for name in source.columns]
     if len(set(names)) < len(names):
@@ -136,6 +113,6 @@ def _pandas_column(name: str, column: Any) -> pl.Series:
 
     with suppress(pa.ArrowException, OverflowError, UnicodeError, pl.exceptions.PolarsError):
         values = pa.array(column, from_pandas=True)
-        if not isinstance(values.type, pa.BaseExtensionType):
-            return pl.Series(name, values)
+        if not getattr(values.type, "extension_name", "").startswith("pandas."):
+            return columns.arrow_series(name, values)
     return columns.series(name, column.tolist())

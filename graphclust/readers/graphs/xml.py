@@ -10,13 +10,17 @@ from xml.parsers import expat
 
 import polars as pl
 
-from .._utils.escapes import from_xml
-from ..core.errors import InputError
-from ..core.items import Items
-from . import columns, edges, limits
-from .graphs import saved_positions
-from .options import Reading
+from ..._utils.escapes import from_xml
+from ...core.errors import InputError
+from ...core.items import Items
+from .. import columns, limits
+from ..options import Reading, listed
+from . import edges
+from .objects import saved_positions
 
+_DIRECTED = dict.fromkeys(["directed", "true", "1"], True) | dict.fromkeys(
+    ["undirected", "mutual", "false", "0"], False
+)
 _WHOLE, _REAL = ("int", "integer", "long", "short", "byte"), ("float", "double", "bigdecimal")
 
 
@@ -44,9 +48,10 @@ class _Part:
 
 
 def from_file(path: Path, reading: Reading) -> Items:
+    """The graph in a GraphML or GEXF file."""
     limits.check_file(path, 8)
     _refuse_entities(path)
-    nodes, links, directed = _parse(path)
+    nodes, links, default = _parse(path)
     table = nodes.table()
     positions = saved_positions(list(zip(nodes.text(("x",)), nodes.text(("y",)), strict=True)))
     if path.suffix.lower() == ".graphml" and {"x", "y"} <= set(table.columns):
@@ -55,22 +60,15 @@ def from_file(path: Path, reading: Reading) -> Items:
             drawn = ["r", "g", "b", "size"] if {"r", "g", "b"} <= set(table.columns) else []
             table = table.drop("x", "y", *drawn, strict=False)
     ids, sources, targets = nodes.text(("id",)), links.text(("source",)), links.text(("target",))
-    attributes, notes = links.table(), []
-    one_way = (
-        links.text(("type",))
-        .fill_null(links.text(("directed",)))
-        .is_in(["directed", "true"])
-        .fill_null(directed)
-    )
-    if len(one_way):
-        directed = one_way.any()
-    if directed and not one_way.all():
-        both = (~one_way).arg_true()
-        sources, targets = pl.concat([sources, targets[both]]), pl.concat([targets, sources[both]])
-        attributes = pl.concat([attributes, attributes[both]]) if attributes.width else attributes
-        notes.append(f"{len(both):,} undirected edges among directed ones count in both directions")
-    items = edges.build(ids, table, sources, targets, attributes, directed, reading)
-    return replace(items, positions=positions, notes=(*items.notes, *notes))
+    said = links.text(("type",)).fill_null(links.text(("directed",))).fill_null(default)
+    said = (said if len(said) else pl.Series([default])).str.strip_chars().str.to_lowercase()
+    if len(unknown := said.filter(~said.is_in(list(_DIRECTED)))):
+        raise InputError(
+            f"an edge's direction must be one of {', '.join(_DIRECTED)}; got {listed(unknown.unique())}"
+        )
+    directed = said.replace_strict(_DIRECTED, return_dtype=pl.Boolean)
+    items = edges.build(ids, table, sources, targets, links.table(), directed, reading)
+    return replace(items, positions=positions)
 
 
 def _refuse_entities(path: Path) -> None:
@@ -98,12 +96,12 @@ def _elements(path: Path) -> Iterator[tuple[str, Element]]:
         raise InputError(f"the XML is malformed or cut off: {error}") from None
 
 
-def _parse(path: Path) -> tuple[_Part, _Part, bool]:
+def _parse(path: Path) -> tuple[_Part, _Part, str]:
     parts = {"node": _Part(), "edge": _Part()}
     for part in parts.values():
         part.keys[("label",)] = "label", "string", None
     parts["edge"].keys[("weight",)] = "weight", "double", None
-    directed = False
+    default = "undirected"
     for tag, element in _elements(path):
         if tag in parts:
             row: dict[Any, str | None] = {(name,): value for name, value in element.items()}
@@ -126,16 +124,16 @@ def _parse(path: Path) -> tuple[_Part, _Part, bool]:
             for child in element:
                 parts[element.attrib["class"]].keys[child.get("id")] = _declared(child, "title", "type")
         elif tag == "graph":
-            directed = element.get("edgedefault", element.get("defaultedgetype")) == "directed"
+            default = element.get("edgedefault") or element.get("defaultedgetype") or "undirected"
         elif tag == "hyperedge":
             raise InputError("the graph has hyperedges; only edges between two nodes can be read")
-    return parts["node"], parts["edge"], directed
+    return parts["node"], parts["edge"], default
 
 
 def _declared(element: Element, name: str, kind: str) -> tuple[str, str, str | None]:
     return (
         element.get(name) or element.get("id", ""),
-        element.get(kind, "string"),
+        element.get(kind, "string").lower(),
         element.findtext("default"),
     )
 
