@@ -43,7 +43,7 @@ def to_table(document: Any) -> pl.DataFrame:
             [*(columns.series(name, lists[name]) for name in others), _vectors(lists[key], key)]
         )
     if len(lists) == 1 and isinstance((rows := next(iter(lists.values())))[0], dict):  # {"data": [...]}
-        return columns.frame(rows)
+        return columns.frame(list(rows))
     if any(columns.is_vector_name(name) and name in lists for name in document) and len(lists) < len(
         document
     ):

@@ -113,7 +113,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 def _separator(lines: list[str], suffix: str) -> str:
     """The one that leaves the most numbers whole, alone or in lists. Of equals, the first that splits."""
-    scores = {}
+    scores: dict[str, tuple[int, bool]] = {}
     for separator in ("\t", ";", ",", "|", SPACES):
         if separator == SPACES and suffix in (".csv", ".tsv") and any(split for _, split in scores.values()):
             break

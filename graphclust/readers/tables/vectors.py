@@ -120,7 +120,7 @@ def is_list(column: pl.Series) -> bool:
         return inner.is_numeric() or (
             isinstance(inner, pl.List | pl.Array) and is_list(_unnested(column[:20]))
         )
-    cells = column.drop_nulls().head(5) if column.dtype == pl.String else []
+    cells: list[str] = column.drop_nulls().head(5).to_list() if column.dtype == pl.String else []
     return (
         2 * sum(count_numbers(cell) > 1 or bool(re.match(r"\s*[\[{]\s*-?\.?\d", cell)) for cell in cells)
         >= len(cells)
