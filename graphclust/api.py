@@ -120,16 +120,13 @@ def run(source: Any, method: Any, parameters: dict[str, Any], options: dict[str,
         result = _run_again(source, method, parameters, asked | {"dry_run": dry_run})
         return result.at(min_size=cut.min_size) if cut.min_size else result
     chosen = registry.create(method, parameters, search.seed)
-    items, graph = _read(source, reading)
-    if db is not None:
-        from . import database
-
-        database.check_target(db, items)
+    items, graph = _read(source, reading, db)
     result = pipeline.finish(pipeline.prepare(items, search, [chosen], graph=graph), chosen)
     if db is not None and (os.path.exists(db) or not dry_run):
-        whole = result.at(**asdict(cut))
-        with database.Database(db, read_only=dry_run) as opened:
-            result = opened.store(whole.at() if cut.min_size else whole, dry_run=dry_run)
+        from .database import Database
+
+        with Database(db, read_only=dry_run) as opened:
+            result = opened.store(result.at(**asdict(cut)), dry_run=dry_run)
         cut = Cut(min_size=cut.min_size)
     return result if cut == Cut() else result.at(**asdict(cut))
 
@@ -139,9 +136,9 @@ def _run_again(path: Any, method: Any, parameters: dict[str, Any], options: dict
 
     if taken := (options.keys() | {"method"}) & (parameters.keys() if method is None else set()):
         raise InputError(f"{min(taken)} is an option of the run; to set it as a parameter, name the method")
-    with Database(path, read_only=options["dry_run"]) as db:
+    with Database(path, read_only=options["dry_run"], lazy=True) as db:
         if method is not None:
-            seed = db.result().settings.get("seed", 0) if options["seed"] is None else options["seed"]
+            seed = db.info()["settings"].get("seed", 0) if options["seed"] is None else options["seed"]
             method, parameters = registry.create(method, parameters, seed), {}
         return db.cluster(method, **options, **parameters)
 
@@ -273,13 +270,16 @@ def _is_stored(source: Any, reading: dict[str, Any]) -> bool:
     return True
 
 
-def _read(source: Any, reading: dict[str, Any]) -> tuple[Items, Graph | None]:
-    """The items, and their neighbours if the source is a `Graph` with vectors."""
-    if not isinstance(source, Graph):
-        return readers.read(source, **reading), None
-    if source.points is not None:
-        return readers.read(source.vectors, **{"kind": "vectors"} | reading), source
-    own: dict[str, Any] = {"kind": source.metric}
-    if source.metric == "graph":
-        own["directed"] = source.directed
-    return readers.read(replace(source, weights=source.values).to_scipy(), **own | reading), None
+def _read(source: Any, reading: dict[str, Any], db: Any = None) -> tuple[Items, Graph | None]:
+    """The items, read for the database `db` if any, and their neighbours if the source is a `Graph`."""
+    graph = None
+    if isinstance(source, Graph) and source.points is not None:
+        source, reading, graph = source.vectors, {"kind": "vectors"} | reading, source
+    elif isinstance(source, Graph):
+        own = {"kind": source.metric} | ({"directed": source.directed} if source.metric == "graph" else {})
+        source, reading = replace(source, weights=source.values).to_scipy(), own | reading
+    if db is None:
+        return readers.read(source, **reading), graph
+    from .database import read_for
+
+    return read_for(db, source, reading), graph

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import warnings
 from typing import Annotated
 
 import typer
@@ -37,6 +38,7 @@ def main() -> None:
     # The imports make so many objects that collecting them, then and at exit, is a fifth of a short run.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    warnings.formatwarning = lambda message, *_, **__: f"graphclust: warning: {message}\n"
     try:
         with progress.shown():
             app(prog_name="graphclust")

@@ -54,6 +54,12 @@ def _write(table: "pl.DataFrame", output: Path | None) -> None:
     write_table(table, output)
 
 
+def _show(table: "pl.DataFrame", as_json: bool) -> None:
+    if as_json:
+        return typer.echo(json.dumps(table.to_dicts(), indent=2, default=str))
+    _write(table, None)
+
+
 @app.command()
 @reads
 def add(
@@ -204,10 +210,32 @@ def review(
 
 @app.command()
 def undo(db: DB, dry_run: DryRun = False) -> None:
-    """Take back the last command that changed the database."""
+    """Take back the latest command in `history`. Repeat it to go further back."""
     with _open(db, dry_run) as opened:
         changes = opened.undo(dry_run=dry_run)
     _report(changes)
+
+
+@app.command()
+def redo(db: DB, dry_run: DryRun = False) -> None:
+    """Make the command that was undone last again."""
+    with _open(db, dry_run) as opened:
+        changes = opened.redo(dry_run=dry_run)
+    _report(changes)
+
+
+@app.command()
+def history(db: DB, as_json: AsJson = False) -> None:
+    """The commands that can be undone or redone, oldest first."""
+    with _open(db) as opened:
+        _show(opened.history(), as_json)
+
+
+@app.command()
+def levels(db: DB, as_json: AsJson = False) -> None:
+    """The levels of the hierarchy, finest first. `cluster DB --level N` moves to one."""
+    with _open(db) as opened:
+        _show(opened.levels(), as_json)
 
 
 @app.command()
@@ -215,16 +243,25 @@ def compact(db: DB, dry_run: DryRun = False) -> None:
     """Write the file anew, so that removed items are really gone. This cannot be undone."""
     with _open(db, dry_run) as opened:
         before = db.stat().st_size
-        opened.compact(dry_run=dry_run)
+        notes = opened.compact(dry_run=dry_run).notes
     done = "dry run, nothing stored" if dry_run else f"now {db.stat().st_size / 1e6:,.1f} MB"
     typer.echo(f"{db} had {before / 1e6:,.1f} MB; {done}", err=True)
+    for note in notes:
+        typer.echo(f"note: {note}", err=True)
 
 
 @app.command()
 def dump(db: DB, folder: Annotated[Path, Argument(help="A new folder.")]) -> None:
-    """Write all of a database as Parquet files."""
-    with _open(db) as opened:
-        opened.dump(folder)
+    """Write all of a database as Parquet files; of a damaged one, all that is intact."""
+    from ..database import DamageError, Database
+
+    try:
+        with _open(db) as opened:
+            opened.dump(folder)
+    except DamageError as error:
+        typer.echo(f"graphclust: warning: {error.cause}", err=True)
+        if missing := Database.salvage(db, folder):
+            raise DatabaseError(f"wrote what is intact to {folder}; it lacks {'; '.join(missing)}") from None
     typer.echo(f"wrote {folder}", err=True)
 
 

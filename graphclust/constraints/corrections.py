@@ -1,5 +1,6 @@
 """What the user knows, laid over any method's answer: sources, names, `same` and `different`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,6 +11,8 @@ from ..core.clustering import Clustering
 from ..core.graph import Graph
 from ..kernels import components
 from .splitting import Marks, split
+
+Subgraph = Callable[[np.ndarray], Graph]
 
 
 def _no_pairs() -> np.ndarray:
@@ -66,21 +69,19 @@ def join(labels: np.ndarray, same: np.ndarray) -> np.ndarray:
     return components(labels.max() + 1, labels[same[:, 0]], labels[same[:, 1]])[labels].astype(np.int64)
 
 
-def enforce(labels: np.ndarray, constraints: Constraints, graph: Graph, rows: np.ndarray) -> np.ndarray:
-    """Labels that keep every constraint. The items are the nodes `rows` of `graph`.
+def enforce(labels: np.ndarray, constraints: Constraints, subgraph: Subgraph) -> np.ndarray:
+    """Labels that keep every constraint. `subgraph` gives the graph of some items, if they must be split.
 
     `same` merges whole clusters, but only after each is split where it breaks a constraint by itself. So an
     item parted from one cluster and tied to another moves, and does not join the two.
     """
     bonds = join(np.arange(len(labels)), constraints.same)
     marks = constraints.marks(bonds)
-    groups = join(_parted(labels, bonds, marks, graph, rows), constraints.same)
-    return renumber(_parted(groups, bonds, marks, graph, rows))
+    groups = join(_parted(labels, bonds, marks, subgraph), constraints.same)
+    return renumber(_parted(groups, bonds, marks, subgraph))
 
 
-def _parted(
-    labels: np.ndarray, bonds: np.ndarray, marks: Marks, graph: Graph, rows: np.ndarray
-) -> np.ndarray:
+def _parted(labels: np.ndarray, bonds: np.ndarray, marks: Marks, subgraph: Subgraph) -> np.ndarray:
     """The labels, after splitting each cluster in which marks clash."""
     marks, labels = marks.where(marks.clashing(labels)), labels.astype(np.int64)
     if len(marks.items):
@@ -90,7 +91,7 @@ def _parted(
             labels[broken] << 32 | bonds[broken], return_inverse=True, return_counts=True
         )
         drawn = sizes[within] < np.bincount(bonds)[bonds[broken]]
-        parts = split(graph.subgraph(rows[broken]), labels[broken], within, marks, drawn)
+        parts = split(subgraph(broken), labels[broken], within, marks, drawn)
         labels[broken] = labels.max() + 1 + parts
     return labels
 
@@ -108,7 +109,7 @@ def honour(clustering: Clustering) -> dict:
     if items.sources is None and items.names is None:
         return {}
     constraints = Constraints(items.sources, items.names, tag_pairs(items.names))
-    labels = enforce(clustering.labels, constraints, clustering.graph, np.arange(len(items)))
+    labels = enforce(clustering.labels, constraints, lambda rows: clustering.graph.subgraph(rows))
     tagged, _ = codes(items.names)
     tags = [] if items.names is None else items.names.gather(tagged).to_list()
     return {

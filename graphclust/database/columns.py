@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
 
 import polars as pl
 
@@ -49,18 +51,65 @@ def shown(frame: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame | None:
     return pl.DataFrame([frame[prop].alias(name) for name, prop in names.items()]) if names else None
 
 
-def stack(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """The rows of both. A column that one side lacks is null there, and numbers widen as needed."""
-    for name in set(old.columns) & set(new.columns):
-        if new[name].null_count() == len(new):
-            new = new.with_columns(pl.Series(name, dtype=old[name].dtype).extend_constant(None, len(new)))
-        elif old[name].null_count() == len(old):
-            old = old.with_columns(pl.Series(name, dtype=new[name].dtype).extend_constant(None, len(old)))
-    try:
-        both = pl.concat([old, new], how="diagonal_relaxed", rechunk=True)
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"the new columns' types do not fit the stored ones: {error}") from error
-    return pl.DataFrame([_storable(column) for column in both])
+def stack(old: pl.DataFrame, new: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
+    """The rows of both. A column that one side lacks is null there. No value changes, or this is refused."""
+    for name in (name for name in old.columns if name in new.columns and old[name].dtype != new[name].dtype):
+        both = _in_one_type(old[name], new[name])
+        if both is None:
+            own = next((key for key, value in names.items() if value == name), name)
+            raise InputError(
+                f"the column {own!r} is stored as {old[name].dtype}, and these values are {new[name].dtype}, "
+                f"such as {new[name].drop_nulls()[0]!r}; no one type holds both unchanged. Convert or rename "
+                "the column in the input, or first `update` it for all the stored items"
+            )
+        old, new = old.with_columns(both[0]), new.with_columns(both[1])
+    return pl.concat([old, new], how="diagonal", rechunk=True)
+
+
+def _in_one_type(old: pl.Series, new: pl.Series) -> tuple[pl.Series, pl.Series] | None:
+    """The new values in the stored type, or else both in a wider one of the same kind."""
+    if not old.count() and new.count():
+        return _converted(old, new.dtype), new  # type: ignore[return-value]
+    if (fitted := _converted(new, old.dtype)) is not None:
+        return old, fitted
+    with suppress(pl.exceptions.PolarsError):
+        wider = _nearest(
+            pl.concat([old[:0].to_frame(), new[:0].to_frame()], how="vertical_relaxed").dtypes[0]
+        )
+        if wider is not None and _same_kind(old.dtype, wider) and not wider.is_temporal():
+            widened, fitted = _converted(old, wider), _converted(new, wider)
+            if widened is not None and fitted is not None:
+                return widened, fitted
+    return None
+
+
+def _converted(column: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    """The same values in another type, or None if one of them would change."""
+    if not column.count():
+        return pl.Series(column.name, dtype=dtype).extend_constant(None, len(column))
+    with suppress(pl.exceptions.PolarsError):
+        if column.dtype == pl.String and dtype.is_temporal():  # as a CSV holds dates
+            if not column.drop_nulls().str.contains(r"^\d{4}-\d\d-\d\d").all():
+                return None
+            return _converted(_storable(column.str.to_datetime()), dtype)
+        if dtype == pl.String and not column.dtype.is_nested():
+            return column.cast(dtype)
+        if _same_kind(column.dtype, dtype) or column.dtype == pl.String:
+            cast = column.cast(dtype)
+            return cast if cast.cast(column.dtype).equals(column) else None
+    return None
+
+
+def _same_kind(a: Any, b: Any) -> bool:
+    """Whether a value of one type can mean the same in the other: a number as a number, not as a date."""
+    if isinstance(a, pl.List) and isinstance(b, pl.List):
+        return _same_kind(a.inner, b.inner)
+    if isinstance(a, pl.Struct) and isinstance(b, pl.Struct):
+        theirs = b.to_schema()
+        return all(_same_kind(kind, theirs[name]) for name, kind in a if name in theirs)
+    if a.is_temporal() and b.is_temporal():
+        return getattr(a, "time_zone", None) == getattr(b, "time_zone", None)
+    return a == b or (a.is_numeric() and b.is_numeric())
 
 
 def cypher_type(dtype: pl.DataType) -> str:

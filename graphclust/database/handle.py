@@ -1,23 +1,41 @@
 """An open database: its file, the state in memory, and the step from one state to the next."""
 
 import os
+import threading
+import weakref
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from ..core.errors import DatabaseError, InputError
 from ..methods import registry
 from ..methods.registry import Method
 from .changes import Changes
+from .operations import levels
 from .runs import Run
 from .state import State
 from .storage.store import Store
-from .unread import NotRead, Unread
 
 Location = str | os.PathLike[str]
+H = TypeVar("H", bound="Handle")
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def exclusive(method: Callable[Concatenate[H, P], T]) -> Callable[Concatenate[H, P], T]:
+    """Let threads that share a database take turns."""
+
+    @wraps(method)
+    def locked(self: H, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if self._store.file.forked:
+            raise DatabaseError(f"{self.path} was opened by the parent process; open it again in this one")
+        with self._turn:
+            return method(self, *args, **kwargs)
+
+    return locked
 
 
 class Handle:
@@ -25,24 +43,37 @@ class Handle:
 
     def __init__(self, path: Location, read_only: bool = False, *, lazy: bool = False) -> None:
         self.path, self.read_only = Path(path), read_only
-        self._opened: Store | None = Store(self.path, read_only)
+        self._store, self._turn = Store(self.path, read_only), threading.RLock()
+        self._close = weakref.finalize(self, self._store.file.close)  # also if the user forgets
         self._loaded: State | None = None
         self._given: tuple[Run, Method] | None = None  # serves a clusterer that has no entry point
         self._tried = self._wrote = False
         try:
-            if self._store.created:
+            if self._store.file.created:
                 self._loaded = State()
             elif not (read_only or lazy):
-                self._loaded = self._state
+                self._state.with_geometry().with_tree(self._state.tree)
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
-        """A file that was created for a write that failed, or for a dry run, is deleted again."""
-        store, self._opened, self._loaded = self._opened, None, None
-        if store is not None:
-            store.close(discard=store.created and self._tried and not self._wrote)
+        """Merge the log into the file, and let others in.
+
+        A file that was created only for a write that failed, or for a dry run, is deleted again.
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> db = graphclust.Database("library.gcdb")
+        >>> db.close()
+        """
+        if self._store.file.forked:
+            return
+        with self._turn:
+            self._loaded = None
+            if self._close.detach():
+                self._store.file.close(discard=self._store.file.created and self._tried and not self._wrote)
 
     def __enter__(self) -> Self:
         return self
@@ -51,34 +82,24 @@ class Handle:
         self._tried |= error is not None
         self.close()
 
-    def __del__(self) -> None:
-        if getattr(self, "_opened", None) is not None:
-            self.close()
-
+    @exclusive
     def __len__(self) -> int:
-        return len(self._outline)
+        return len(self._state)
 
     def __repr__(self) -> str:
         return f"Database({str(self.path)!r})"
 
     @property
-    def _store(self) -> Store:
-        if self._opened is None:
+    def _open(self) -> Store:
+        if not self._close.alive:
             raise DatabaseError(f"{self.path} has been closed")
-        return self._opened
-
-    @property
-    def _outline(self) -> State:
-        """The state, whose vectors and graphs may not have been read."""
-        if self._loaded is None:
-            self._loaded = self._store.outline()
-        return self._loaded
+        return self._store
 
     @property
     def _state(self) -> State:
-        if isinstance(self._outline.graph, Unread):
-            self._loaded = self._store.completed(self._outline)
-        return self._outline
+        if self._loaded is None:
+            self._loaded = self._open.load()
+        return self._loaded
 
     def _filled(self) -> State:
         if not len(self._state):
@@ -93,29 +114,39 @@ class Handle:
                 return method
         return run.create()
 
-    def _allow(self, dry_run: bool) -> None:
+    def _begin(self, dry_run: bool) -> State:
         if self.read_only and not dry_run:
             raise DatabaseError(f"{self.path} was opened read-only")
         self._tried = True
-
-    def _begin(self, dry_run: bool) -> State:
-        self._allow(dry_run)
         return self._state
 
-    def _lightly(self, command: Callable[[State], Changes], dry_run: bool) -> Changes:
-        """Run a command that often needs no vector or edge, and read those only if it does."""
-        self._allow(dry_run)
-        with suppress(NotRead):
-            return command(self._outline)
-        return command(self._state)
-
-    def _edit(self, change: Callable[[State], State], dry_run: bool) -> Changes:
-        return self._lightly(lambda state: self._commit(change(state), dry_run), dry_run)
-
-    def _commit(self, new: State, dry_run: bool, rewrite: bool = False, notes: Iterable[str] = ()) -> Changes:
-        old = self._outline
+    def _commit(
+        self,
+        command: str,
+        old: State,
+        new: State,
+        dry_run: bool,
+        rewrite: bool = False,
+        notes: Iterable[str] = (),
+    ) -> Changes:
+        changes = replace(Changes.between(old, new), dry_run=dry_run, notes=list(notes))
         if not dry_run and new is not old:
-            self._loaded = None  # if the write fails, the file says which state holds
-            self._store.commit(old, new, rewrite)
-            self._loaded, self._wrote = new, True
-        return replace(Changes.between(old, new), dry_run=dry_run, notes=list(notes))
+            new = levels.with_hierarchy(new)
+            self._write(old, lambda: self._open.commit(old, new, command, changes.summary(), rewrite), new)
+        return changes
+
+    def _write(self, old: State, write: Callable[[], State | None], new: State | None = None) -> None:
+        """Go from `old` to `new`, or else to the state that `write` returns."""
+        if old is not self._loaded:
+            raise DatabaseError(f"{self.path} was changed by a command inside this one, which is not stored")
+        self._loaded, wrote, self._wrote = (
+            None,
+            self._wrote,
+            True,
+        )  # if the write fails, the file says what holds
+        try:
+            reached = write()
+        except DatabaseError:
+            self._wrote = wrote
+            raise
+        self._loaded = reached if new is None else new

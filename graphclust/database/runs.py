@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..methods.registry import Method
 from ..neighbors import Search
 
 JSON_FIELDS = ("parameters", "files", "state", "settings")
+_FILE_PARAMETER = re.compile("model|weights|checkpoint|file|path")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Run:
         self, command: str, method: str, parameters: dict[str, Any], state: Any, settings: dict[str, Any]
     ) -> "Run":
         """The next run. A parameter that is the path of a file is kept absolute, with the file's hash."""
-        paths = {key: Path(value).resolve() for key, value in parameters.items() if _is_file(value)}
+        paths = {key: Path(value).resolve() for key, value in parameters.items() if _is_file(key, value)}
         try:
             kept, settings = json.loads(json.dumps([parameters | paths, settings], default=_plain))
         except TypeError as error:
@@ -59,8 +61,11 @@ class Run:
         return replace(Run(self.id + 1, command, method, kept, files, state, settings), time=now)
 
 
-def _is_file(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike) and os.path.isfile(value)
+def _is_file(key: str, value: Any) -> bool:
+    """A bare word, such as `auto`, names a file only in a parameter that says so."""
+    if not (isinstance(value, str | os.PathLike) and os.path.isfile(value)):
+        return False
+    return not (isinstance(value, str) and value.isidentifier()) or bool(_FILE_PARAMETER.search(key))
 
 
 def _plain(value: Any) -> Any:

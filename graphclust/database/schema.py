@@ -1,4 +1,4 @@
-"""Format 1: the tables of a database, and of its dump. Later releases must go on reading them."""
+"""The tables of a database, and of its dump, in each format. Later releases must go on reading them."""
 
 import json
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ import polars as pl
 
 from ..core.errors import DatabaseError
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Table:
 
 
 Schema = dict[str, Table]
-KEYS = {"Item": "seq", "Cluster": "id"}
+Patch = dict[str, tuple[pl.DataFrame, pl.DataFrame]]  # for each table, the rows that go and those that come
+KEYS = {"Item": "seq", "Cluster": "id", "Branch": "id"}
 META = Table("Meta", {"key": "STRING", "value": "STRING"}, mutable=("value",))
 ITEM = {
     "seq": "INT64",
@@ -55,9 +56,13 @@ EDGE = {"from": "INT64", "to": "INT64", "number": "INT64", "weight": "DOUBLE"}
 RUN = {"id": "INT64"} | dict.fromkeys(
     ["command", "method", "parameters", "files", "state", "settings", "version", "time"], "STRING"
 )
+BRANCH = dict.fromkeys(["id", "first_level", "last_level", "size"], "INT64")
+TREE = ("Branch", "IN_BRANCH", "PART_OF")
 
 
-def schema(dim: int | None, item_columns: Mapping[str, str], edge_columns: Mapping[str, str]) -> Schema:
+def schema(
+    dim: int | None, item_columns: Mapping[str, str], edge_columns: Mapping[str, str], version: int = FORMAT
+) -> Schema:
     """Every table, node tables first, given the Cypher types of the user's own properties."""
     ends = {"from": "INT64", "to": "INT64"}
     arcs = ends | {"weight": "FLOAT", "strength": "FLOAT"}
@@ -69,14 +74,27 @@ def schema(dim: int | None, item_columns: Mapping[str, str], edge_columns: Mappi
         Table("Run", RUN),
         Table("Item", item, mutable=("anchor", "tagged")),
         Table("Cluster", {"id": "INT64", "name": "STRING", "size": "INT64"}, mutable=("name", "size")),
-        Table("IN_CLUSTER", member, ("Item", "Cluster")),
+        Table("Branch", BRANCH, mutable=("last_level", "size")),
+        Table("IN_CLUSTER", member | ({"provisional": "BOOL"} if version > 1 else {}), ("Item", "Cluster")),
+        Table("IN_BRANCH", ends, ("Item", "Branch")),
+        Table("PART_OF", ends, ("Branch", "Branch")),
         Table("NEAR", arcs, items),
         Table("LINKED", arcs, items),
         Table("EDGE", EDGE | dict(edge_columns), items),
         Table("SAME", ends | {"number": "INT64"}, items),
         Table("DIFFERENT", ends | {"number": "INT64"}, items),
     ]
-    return {table.name: table for table in tables}
+    return {table.name: table for table in tables if version > 1 or table.name not in TREE}
+
+
+def schema_in(meta: dict) -> Schema:
+    """The schema that a Meta table describes."""
+    return schema(meta["dim"], meta["item_types"], meta["edge_types"], meta["format"])
+
+
+def revision_in(rows: pl.DataFrame) -> str:
+    """The revision that these rows of the Meta table name."""
+    return json.loads(rows.filter(key="revision")["value"].item())
 
 
 def encode_meta(values: Mapping[str, object]) -> pl.DataFrame:

@@ -1,8 +1,9 @@
 """All that a database holds, in memory. A command makes a new state, and only the difference is written."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
@@ -10,15 +11,18 @@ import polars as pl
 from ..constraints.corrections import own_representatives
 from ..core.errors import InputError
 from ..core.graph import Graph
+from ..core.hierarchy import Hierarchy
 from ..core.items import Edges, Items, Kind, row_ids
 from ..core.nodes import Nodes
 from ..core.space import Space
 from ..methods.result import Result
+from ..readers import respell
 from ..readers.options import listed
 from . import columns
 from .runs import Run
 from .schema import ITEM
 
+T = TypeVar("T")
 _DTYPES = {"INT64": pl.Int64, "STRING": pl.String, "BOOL": pl.Boolean, "DOUBLE": pl.Float64}
 CORRECTIONS = {"kind": pl.String, "from": pl.Int64, "to": pl.Int64, "number": pl.Int64}
 
@@ -34,7 +38,7 @@ def no_arcs(n: int, space: Space | None = None) -> Graph:
 
 @dataclass(frozen=True)
 class Facts:
-    """The part of the Meta table that is not read off the rest of a state."""
+    """What the Meta table says about the whole database."""
 
     kind: Kind = "vectors"
     has_ids: bool = False
@@ -48,6 +52,34 @@ class Facts:
     next_correction: int = 1
     fitted: int = 0  # items when the space was last fitted
     drift: int = 0  # items added or removed since
+    # These describe a state's deferred parts, and are set with them.
+    dim: int | None = None
+    near: dict[str, Any] = field(default_factory=lambda: _described(no_arcs(0)))
+    linked: dict[str, Any] | None = None
+    levels: dict[str, Any] | None = None
+
+
+class Deferred(Generic[T]):
+    """A large part of a state, which is read from the file on first use."""
+
+    def __init__(self, read: Callable[[], T]) -> None:
+        self._read = read
+
+    @cached_property
+    def value(self) -> T:
+        value = self._read()
+        del self._read
+        return value
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """The vectors, and the graphs over the items."""
+
+    vectors: np.ndarray | None = None
+    nodes: Nodes = field(default_factory=lambda: Nodes.identity(0))
+    graph: Graph = field(default_factory=lambda: no_arcs(0))  # a further copy lists only the first
+    linked: Graph | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +88,15 @@ class State:
 
     facts: Facts = field(default_factory=Facts)
     items: pl.DataFrame = field(default_factory=lambda: no_rows(ITEM))  # the Item table, less the vectors
-    vectors: np.ndarray | None = None
     edges: pl.DataFrame | None = None  # the EDGE table
-    nodes: Nodes = field(default_factory=lambda: Nodes.identity(0))
-    graph: Graph = field(default_factory=lambda: no_arcs(0))  # a further copy lists only the first
-    linked: Graph | None = None
+    geometry: Deferred[Geometry] = field(default_factory=lambda: Deferred(Geometry))
+    hierarchy: Deferred[Hierarchy | None] = field(default_factory=lambda: Deferred(lambda: None))
     found: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # labels before corrections
     labels: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # cluster ids; -1: none yet
     confidence: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
     representatives: np.ndarray | None = None  # rows
     names: dict[int, str] = field(default_factory=dict)
+    provisional: np.ndarray = field(default_factory=lambda: np.zeros(0, np.bool_))  # see `assignment`
     corrections: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=CORRECTIONS))
     runs: tuple[Run, ...] = ()
 
@@ -85,8 +116,41 @@ class State:
         """The run whose method and settings new items get."""
         return self.runs[-1] if self.runs else Run()
 
-    def noting(self, **facts: Any) -> "State":
+    @property
+    def vectors(self) -> np.ndarray | None:
+        return self.geometry.value.vectors
+
+    @property
+    def nodes(self) -> Nodes:
+        return self.geometry.value.nodes
+
+    @property
+    def graph(self) -> Graph:
+        return self.geometry.value.graph
+
+    @property
+    def linked(self) -> Graph | None:
+        return self.geometry.value.linked
+
+    @property
+    def tree(self) -> Hierarchy | None:
+        """The method's levels, of which `found` is the chosen one. Format 1 has none."""
+        return self.hierarchy.value
+
+    def with_facts(self, **facts: Any) -> "State":
         return replace(self, facts=replace(self.facts, **facts))
+
+    def with_geometry(self, **parts: Any) -> "State":
+        new = replace(self.geometry.value, **parts)
+        return replace(self, geometry=Deferred(lambda: new)).with_facts(
+            dim=None if new.vectors is None else new.vectors.shape[1],
+            near=_described(new.graph),
+            linked=new.linked and _described(new.linked),
+        )
+
+    def with_tree(self, tree: Hierarchy | None) -> "State":
+        levels = None if tree is None else {"chosen": tree.level, "support": list(tree.support)}
+        return replace(self, hierarchy=Deferred(lambda: tree)).with_facts(levels=levels)
 
     def find(self, ids: pl.Series) -> np.ndarray:
         """The row of each id, or -1."""
@@ -102,6 +166,8 @@ class State:
             else pl.Series(list(map(str, ids)), dtype=pl.String)
         )
         rows = self.find(wanted)
+        if (rows < 0).any():
+            rows = self.find(respell(wanted, self.ids))
         if (rows < 0).any():
             raise InputError(f"the database has no item {listed(wanted.filter(rows < 0))}")
         return rows
@@ -154,4 +220,9 @@ class State:
             dict(self.names),
             notes,
             self.pairs("different"),
+            self.tree,
         )
+
+
+def _described(graph: Graph) -> dict[str, Any]:
+    return {"space": graph.space.to_json(), "directed": bool(graph.directed)}

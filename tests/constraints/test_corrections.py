@@ -24,7 +24,7 @@ def test_every_constraint_holds_and_nothing_else_changes(seed):
     bonds.add_edges_from(same)
     different = np.array([p for p in rng.integers(0, n, (8, 2)) if not nx.has_path(bonds, *p)]).reshape(-1, 2)
     sources = [str(s) if s < 5 else None for s in rng.integers(0, 12, n)]
-    out = enforce(labels, Constraints(pl.Series(sources), None, same, different), graph, np.arange(n))
+    out = enforce(labels, Constraints(pl.Series(sources), None, same, different), graph.subgraph)
 
     shared = [(a, b) for a, b in combinations(range(n), 2) if sources[a] and sources[a] == sources[b]]
     apart = [*different, *(pair for pair in shared if not nx.has_path(bonds, *pair))]
@@ -41,16 +41,14 @@ def test_different_finds_the_boundary_between_two_people(people):
     for sizes in ([8, 5], [80, 50], [100, 3]):
         x, y = people(sizes)
         pair = np.array([[np.argmax(y == 0), np.argmax(y == 1)]])
-        out = enforce(
-            np.zeros(len(y), int), Constraints(different=pair), graphclust.knn_graph(x), np.arange(len(y))
-        )
+        out = enforce(np.zeros(len(y), int), Constraints(different=pair), graphclust.knn_graph(x).subgraph)
         assert quality(y, out) == 100
 
 
 def test_different_within_one_person_costs_one_item(people):
     for size in (8, 30, 100):
         graph = graphclust.knn_graph(people([size])[0])
-        out = enforce(np.zeros(size, int), Constraints(different=np.array([[0, 1]])), graph, np.arange(size))
+        out = enforce(np.zeros(size, int), Constraints(different=np.array([[0, 1]])), graph.subgraph)
         assert np.bincount(out).tolist() == [size - 1, 1]
 
 

@@ -47,11 +47,11 @@ def contents():
         def bare(value):
             return repr(sorted((k, v) for k, v in value.items() if k != "time" and not k.startswith("_")))
 
-        ask, found = db._store.engine.ask, []
-        for table in ("Item", "Cluster", "Run", "Meta"):
+        ask, found = db._store.file.reader().ask, []
+        for table in ("Item", "Cluster", "Branch", "Run", "Meta"):
             nodes = ask(f"MATCH (n:{table}) RETURN n")[1]
             found += [table + bare(node) for (node,) in nodes if node.get("key") != "revision"]
-        for table in ("NEAR", "LINKED", "EDGE", "IN_CLUSTER", "SAME", "DIFFERENT"):
+        for table in ("NEAR", "LINKED", "EDGE", "IN_CLUSTER", "IN_BRANCH", "PART_OF", "SAME", "DIFFERENT"):
             found += [
                 table + repr(edge) for edge in ask(f"MATCH (a)-[e:{table}]->(b) RETURN a.id, b.id, e.*")[1]
             ]

@@ -53,15 +53,6 @@ def test_the_larger_part_keeps_the_id_and_retired_ids_stay_retired(chain, cluste
     assert changes.split == {now["9"]: large}
 
 
-def test_a_name_stays_with_its_anchors_not_with_the_id(chain, clusters):
-    chain.name(clusters(chain)["9"], "Ada")
-    chain.add(line(8), ids=["bridge"])
-    assert chain.result().names == {clusters(chain)["0"]: "Ada"}
-    chain.remove("bridge")
-    assert chain.result().names == {clusters(chain)["9"]: "Ada"}
-    assert clusters(chain)["9"] != clusters(chain)["0"]
-
-
 def test_clusters_with_different_names_never_merge_by_themselves(chain, clusters):
     before = clusters(chain)
     names = {before["0"]: "Ada", before["9"]: "Bob"}

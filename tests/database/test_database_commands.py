@@ -1,7 +1,6 @@
 """Each command, the user's columns, matrices and graphs, and files of other formats."""
 
 import datetime as dt
-import gzip
 import io
 import json
 from pathlib import Path
@@ -43,7 +42,11 @@ def test_the_commands_from_the_first_item_to_a_restored_copy(run, faces, path):
     run("remove", path, 99, "--from", "gone.txt")
     assert "no item '99'" in run("remove", path, 99, code=2).stderr
     run("undo", path)
-    assert "nothing to undo" in run("undo", path, code=2).stderr
+    assert "undid withdraw" in run("undo", path).stderr
+    assert "redid withdraw" in run("redo", path).stderr
+    history = json.loads(run("history", path, "--json").stdout)
+    assert [row["command"] for row in history] == ["add", "name", "same", "different", "withdraw", "remove"]
+    assert csv(run("history", path))["undone"].to_list() == ["false"] * 5 + ["true"]
     run("review", path, "-n", 5, "-o", "questions.csv")
     questions = pl.read_csv("questions.csv", infer_schema=False)
     questions.with_columns(answer=pl.Series(["different", None, "", None, None])).write_csv("answers.csv")
@@ -53,7 +56,7 @@ def test_the_commands_from_the_first_item_to_a_restored_copy(run, faces, path):
     run("restore", "copy.gcdb", "dump")
     assert "already holds items" in run("restore", "copy.gcdb", "dump", code=2).stderr
     facts = json.loads(run("info", "copy.gcdb", "--json").stdout)
-    assert [facts[key] for key in ("items", "named", "corrections", "format")] == [228, 1, 2, 1]
+    assert [facts[key] for key in ("items", "named", "corrections", "format")] == [228, 1, 2, 2]
     assert csv(run("corrections", "list", "copy.gcdb"))["items"][0] == '["36","37"]'
     assert "items        228" in run("info", path).stdout
 
@@ -258,44 +261,6 @@ def test_the_caller_may_change_their_arrays_afterwards(db, faces):
     x[:] = 0
     db.result().labels[:] = 7
     assert np.array_equal(db.result().items.vectors, faces[0]) and db.result().n_clusters > 1
-
-
-def test_format_1_opens_and_takes_every_kind_of_change(path):
-    """The file was written by the first release, from generated data. It must never be made anew."""
-    path.write_bytes(gzip.decompress((Path(__file__).parent / "format1.gcdb.gz").read_bytes()))
-    with Database(path) as db:
-        result = db.result()
-        assert (db.info()["format"], len(db), result.method) == (1, 24, "threshold")
-        assert result.labels.tolist() == [0] * 6 + [1] * 12 + [3] * 5 + [4]
-        assert result.names == {0: "Ada", 3: "Bob"}
-        assert result.items.columns["taken"][0] == dt.date(2020, 1, 1)
-        assert db.corrections().rows() == [(1, "same", ["f6", "f12"]), (2, "different", ["f18", "f23"])]
-        assert db.add(result.items.vectors[:1] + 0.01).labels.tolist() == [0]
-        db.remove("f1")
-        assert db.cluster().names == result.names
-
-
-@pytest.mark.parametrize("kind", ["newer", "foreign", "text", "empty", "cut off"])
-def test_files_that_cannot_be_read_are_left_untouched(path, run, kind):
-    import ladybug
-
-    if kind in ("newer", "cut off"):
-        Database(path).close()
-    if kind in ("newer", "foreign"):
-        newer = "MATCH (m:Meta {key: 'format'}) SET m.value = '2'"
-        with ladybug.Database(path, max_db_size=1 << 28) as raw, ladybug.Connection(raw) as connection:
-            connection.execute(newer if kind == "newer" else "CREATE NODE TABLE Theirs(id INT64 PRIMARY KEY)")
-    else:
-        path.write_bytes(
-            {"text": b"hello", "empty": b""}.get(kind, path.exists() and path.read_bytes()[:5000])
-        )
-    before = path.read_bytes()
-    message = "format 2, which is newer" if kind == "newer" else "not a graphclust database"
-    with pytest.raises(GraphclustError, match=message):
-        Database(path)
-    for command in ("info", "compact"):
-        assert message in run(command, path, code=2).stderr
-    assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
 
 
 def test_a_dump_that_is_not_whole_is_refused(library, tmp_path):

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from graphclust import Database, GraphclustError
+from graphclust.database.storage.engine import Engine
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 
@@ -29,6 +30,8 @@ commands = [
     lambda db: db.update(pl.DataFrame({"id": ["5"], "place": ["Rome"]})),
     lambda db: db.cluster(threshold=0.75),
     lambda db: db.undo(),
+    lambda db: db.undo(),
+    lambda db: db.redo(),
     lambda db: db.add(x[210:]),
     lambda db: db.compact(),
     lambda db: db.different(3, 4),
@@ -67,7 +70,7 @@ def story(tmp_path_factory, people, contents):
                 if (file := folder / f"told.gcdb{suffix}").exists():
                     shutil.copy(file, folder / f"{done}.gcdb{suffix}")
             states.append(contents(db))
-    return folder, states
+    return folder, states, script["commands"]
 
 
 def start_writer(story, path, **options):
@@ -87,22 +90,55 @@ def check_whole(story, path, done, contents):
         db.same(10, 11, 12, 13)
         db.undo()
         assert contents(db) == before
+        db.compact()
     assert [file.name for file in path.parent.iterdir()] == [path.name]
 
 
 def test_every_command_is_recovered_from_the_log_alone(story, contents):
-    folder, states = story
+    folder, states, _ = story
     assert len(list(folder.glob("*.wal"))) >= 7
     for done, state in enumerate(states[1:], 1):
         with Database(folder / f"{done}.gcdb", read_only=True) as db:
             assert contents(db) == state
 
 
+@pytest.mark.parametrize("done", [1, 4, 7] if KILLS < 10 else range(12))
+def test_a_kill_before_any_step_on_the_disk_loses_nothing(story, tmp_path, contents, monkeypatch, done):
+    live = tmp_path / "live" / "faces.gcdb"
+    live.parent.mkdir()
+    shutil.copy(story[0] / "start.gcdb", live)
+    with Database(live) as db:
+        for command in story[2][:done]:
+            command(db)
+    moments = []
+
+    def photographed(function):
+        def call(*given, **named):
+            moments.append(shutil.copytree(live.parent, tmp_path / str(len(moments))) / live.name)
+            return function(*given, **named)
+
+        return call
+
+    with monkeypatch.context() as patch:
+        for owner, name in ((os, "fsync"), (os, "replace"), (os, "unlink"), (Engine, "checkpoint")):
+            patch.setattr(owner, name, photographed(getattr(owner, name)))
+        with Database(live) as db:
+            story[2][done](db)
+    reached = []
+    for moment in moments:
+        with Database(moment) as db:
+            reached.append(story[1].index(contents(db), done, done + 2))
+            if reached[-1] > done and db.info()["can_undo"] and done not in (6, 7):
+                db.undo()
+                assert contents(db) == story[1][done]
+    assert reached == sorted(reached) and set(reached) == {done, done + 1}
+
+
 @pytest.mark.parametrize("turn", range(KILLS))
 def test_a_kill_at_a_random_moment_loses_nothing(story, path, contents, turn):
     rng = np.random.default_rng(turn)
     with start_writer(story, path) as writer:
-        done, started = rng.integers(10), time.perf_counter()
+        done, started = rng.integers(12), time.perf_counter()
         for _ in range(done):
             assert writer.stdout.readline() == b"\n"
         usual = (time.perf_counter() - started) / done if done else 0.2
@@ -121,7 +157,7 @@ def test_a_full_disk_loses_nothing(story, path, contents, room):
 
     with start_writer(story, path, preexec_fn=limit) as writer:
         done, errors = writer.communicate()
-    assert writer.returncode and (b"Cannot write" in errors or b"too large" in errors), errors
+    assert writer.returncode and (b"annot write" in errors or b"too large" in errors), errors
     check_whole(story, path, len(done), contents)
 
 

@@ -117,7 +117,8 @@ def test_names_and_joins_read_no_vector_and_match_those_of_a_full_load(library, 
         (lambda db: db.undo(), False),
         (lambda db: db.different(iter([24, 25])), True),
         (lambda db: db.remove(30), True),
-        (lambda db: db.undo(), True),
+        (lambda db: db.undo(), False),
+        (lambda db: db.redo(), False),
     ]
     for command, reads in commands:
         scans.clear()

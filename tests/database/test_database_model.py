@@ -4,18 +4,20 @@ import copy
 import os
 import shutil
 import tempfile
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from hypothesis.stateful import run_state_machine_as_test as run_machine
+from walking import groups, walked_levels
 
-from graphclust import Database, InputError
+from graphclust import Database, GraphclustError, InputError
 
 K = 4
 CENTRES = np.random.default_rng(0).standard_normal((5, 8)) * 3
@@ -46,7 +48,8 @@ class Machine(RuleBasedStateMachine):
         super().__init__()
         self.clusters, self.contents = clusters, contents
         self.folder = Path(tempfile.mkdtemp())
-        self.db, self.model, self.last, self.count = Database(self.folder / "0.gcdb"), Model(), None, 0
+        self.db, self.model, self.count = Database(self.folder / "0.gcdb"), Model(), 0
+        self.past, self.future = [], []  # the model and the contents on the far side of each command
         self.db.cluster("threshold", threshold=2.0, metric="euclidean", k=K)
 
     def teardown(self):
@@ -56,6 +59,14 @@ class Machine(RuleBasedStateMachine):
     def pick(self, *indices):
         ids = list(self.model.items)
         return sorted({ids[i % len(ids)] for i in indices}, key=ids.index)
+
+    def shown(self):
+        return dict(self.db.query("MATCH (i:Item)-[:IN_CLUSTER]->(c:Cluster) RETURN i.id, c.name").rows())
+
+    def write_keeping_names(self, command):
+        before = self.shown()
+        assert not self.write(command)
+        assert all(before.get(item) in (None, name) for item, name in self.shown().items())
 
     def write(self, command):
         """Runs a command dry and then for real. Returns the refusal, if any."""
@@ -69,13 +80,14 @@ class Machine(RuleBasedStateMachine):
         done = command(dry_run=False)
         assert planned.summary().replace("dry run, nothing stored: ", "") == done.summary()
         if self.contents(self.db) != before:
-            self.last = copy.deepcopy(self.model), before
+            self.past, self.future = [*self.past, (copy.deepcopy(self.model), before)], []
         self.model.retired |= old - set(self.clusters(self.db).values())
         return None
 
     @initialize(batch=st.lists(shots, min_size=15, max_size=30))
     def start(self, batch):
         self.add(batch)
+        self.past = []
 
     @rule(batch=st.lists(shots, min_size=1, max_size=3))
     def add(self, batch):
@@ -88,14 +100,14 @@ class Machine(RuleBasedStateMachine):
         table = pl.DataFrame(
             {"id": list(new), "vector": np.array(vectors), "photo": pl.Series(sources, dtype=pl.String)}
         )
-        assert not self.write(lambda **how: self.db.add(table, source_column="photo", **how))
+        self.write_keeping_names(lambda **how: self.db.add(table, source_column="photo", **how))
         self.model.items |= new
 
     @precondition(lambda self: self.model.items)
     @rule(indices=st.lists(index, min_size=1, max_size=6))
     def remove(self, indices):
         gone, clusters, names = self.pick(*indices), self.clusters(self.db), self.db.result().names
-        assert not self.write(lambda **how: self.db.remove(gone, **how))
+        self.write_keeping_names(lambda **how: self.db.remove(gone, **how))
         model = self.model
         model.items = {item: value for item, value in model.items.items() if item not in gone}
         left = {n: (kind, [i for i in ids if i not in gone]) for n, (kind, ids) in model.corrections.items()}
@@ -135,12 +147,26 @@ class Machine(RuleBasedStateMachine):
     def recluster(self, threshold, mutual):
         assert not self.write(lambda **how: self.db.cluster(threshold=threshold, mutual=mutual, **how))
 
-    @precondition(lambda self: self.last)
-    @rule()
-    def undo(self):
-        self.db.undo()
-        (self.model, before), self.last = self.last, None
-        assert self.contents(self.db) == before
+    @precondition(lambda self: self.model.items)
+    @rule(i=index)
+    def change_level(self, i):
+        level = i % len(self.db.levels())
+        assert not self.write(lambda **how: self.db.cluster(level=level, **how))
+        assert self.db.levels()["chosen"].arg_true().to_list() == [level]
+
+    @rule(back=st.sampled_from([True, True, False]), steps=st.integers(1, 3))
+    def undo_or_redo(self, back, steps):
+        source, target = (self.past, self.future) if back else (self.future, self.past)
+        command = self.db.undo if back else self.db.redo
+        for _ in range(steps):
+            if not source:
+                with pytest.raises(GraphclustError, match="nothing to"):
+                    command()
+                return
+            target.append((self.model, self.contents(self.db)))
+            assert command(dry_run=True).summary().endswith(command().summary())
+            self.model, expected = source.pop()
+            assert self.contents(self.db) == expected
 
     @rule(how=st.sampled_from(["reopen", "reopen", "compact", "restore"]))
     def move(self, how):
@@ -155,8 +181,23 @@ class Machine(RuleBasedStateMachine):
         self.db = Database(path)
         if how == "restore":
             self.db.restore(dump)
-        self.last = self.last if how == "reopen" else None
-        assert self.contents(self.db) == before
+        if how != "reopen":
+            self.past, self.future = [], []
+        if how != "compact":  # which estimates the centre again
+            assert self.contents(self.db) == before
+
+    @invariant()
+    def history_lists_each_command(self):
+        assert self.db.history()["undone"].to_list() == [False] * len(self.past) + [True] * len(self.future)
+
+    @invariant()
+    def tree_is_nested_and_holds_the_methods_clusters(self):
+        if self.model.items:
+            found = self.db.query("MATCH (i:Item)-[e:IN_CLUSTER]->() RETURN i.id, e.found").rows()
+            levels = walked_levels(self.db)
+            assert levels[self.db.info()["level"]] == groups(found)
+            for fine, coarse in pairwise(levels):
+                assert all(any(group <= parent for parent in coarse) for group in fine)
 
     @invariant()
     def holds_what_the_user_gave(self):
@@ -182,7 +223,8 @@ class Machine(RuleBasedStateMachine):
         for kind, ids in model.corrections.values():
             assert len({clusters[item] for item in ids}) == (1 if kind == "same" else 2)
         for (a, (_, one)), (b, (_, other)) in combinations(model.items.items(), 2):
-            assert not (one and one == other and bonds[a] != bonds[b] and clusters[a] == clusters[b])
+            if one and one == other and bonds[a] != bonds[b] and clusters[a] == clusters[b]:
+                assert self.shown()[a], "only a name outlasts the `same` that joined them"
 
     @invariant()
     def lists_are_the_nearest_neighbours(self):
@@ -199,7 +241,7 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_random_commands_agree_with_a_plain_model(clusters, contents):
-    examples = int(os.environ.get("GRAPHCLUST_EXAMPLES", 3))
+    examples = int(os.environ.get("GRAPHCLUST_EXAMPLES", 4))
     run_machine(
         lambda: Machine(clusters, contents),
         settings=settings(max_examples=examples, phases=[Phase.generate], stateful_step_count=20),

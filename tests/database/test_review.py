@@ -84,7 +84,7 @@ def test_questions_are_distinct_and_open_in_any_blocks(seed):
     known = Constraints(
         pl.Series([str(s) if s < 3 else None for s in rng.integers(0, 20, n)], dtype=pl.String)
     )
-    labels = 3 * enforce(rng.integers(0, rng.integers(1, n + 1), n), known, graph, rows)
+    labels = 3 * enforce(rng.integers(0, rng.integers(1, n + 1), n), known, graph.subgraph)
     given_ = graph, rows, rows, labels, rng.random(n), known, 1000
     found = ranked(*given_)
     assert len({frozenset(pair) for pair in found["a", "b"].rows() if pair[0] != pair[1]}) == len(found)
@@ -122,7 +122,7 @@ def test_arc_sums_are_the_plain_sums(seed):
 
 def parted(graph, pairs):
     known, rows = Constraints(different=np.array(pairs)), np.arange(graph.n_nodes)
-    return enforce(np.zeros_like(rows), known, graph, rows)
+    return enforce(np.zeros_like(rows), known, graph.subgraph)
 
 
 def test_people_parted_from_one_person_do_not_end_up_together():

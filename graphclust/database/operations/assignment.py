@@ -1,18 +1,27 @@
-"""From a method's labels to the database's clusters: corrections kept, ids carried over, names placed."""
+"""From a method's labels to the database's clusters: names and corrections kept, ids carried over.
+
+An item keeps the name under which it is shown. Only a correction, a new tag or `name` takes it away, with
+one exception: a name that an item got from a `cluster` run alone is *provisional*, and the next such run
+may take it back. So trying a coarser level loses nothing.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from ...constraints.corrections import Constraints, enforce, join, tag_pairs
+from ...constraints.corrections import Constraints, codes, enforce, join, tag_pairs
 from ..state import State
 
 
-def settle(state: State, touched: np.ndarray | None = None) -> State:
+def assign(state: State, touched: np.ndarray | None = None, rerun: bool = False) -> State:
     """The state with its labels made anew from `found`, around the `touched` rows or everywhere."""
     same = np.concatenate([state.pairs("same"), tagged_pairs(state)])
-    rows = np.arange(len(state)) if touched is None else _closure(state, join(state.found, same), touched)
+    kept = _kept_names(state, same, rerun)
+    namesakes = tag_pairs(kept)
+    rows = np.arange(len(state))
+    if touched is not None:
+        rows = _closure(state, join(state.found, np.concatenate([same, namesakes])), touched)
     if not len(rows):
         return state
     local = np.full(len(state), -1)
@@ -21,35 +30,36 @@ def settle(state: State, touched: np.ndarray | None = None) -> State:
     def within(pairs: np.ndarray) -> np.ndarray:
         return local[pairs][(local[pairs] >= 0).all(1)]
 
-    sources, names = state.items["source"].gather(rows), binding_names(state, rows)
-    constraints = Constraints(sources, names, within(same), within(state.pairs("different")))
-    parts = enforce(np.unique(state.found[rows], return_inverse=True)[1], constraints, state.graph, rows)
+    kept, different = kept.gather(rows), within(state.pairs("different"))
+    constraints = Constraints(state.items["source"].gather(rows), kept, within(same), different)
+    groups, constraints = _holding_names(state, rows, constraints, within(namesakes), rerun)
+    parts = enforce(groups, constraints, lambda chosen: state.graph.subgraph(rows[chosen]))
     ids = inherit(state.labels[rows], parts)
     fresh = np.flatnonzero(ids < 0)
     ids[fresh] = state.facts.next_cluster + np.arange(len(fresh))
-    labels = state.labels.copy()
-    labels[rows] = ids[parts]
-    settled = replace(state, labels=labels, names=_place_names(state, rows, labels[rows], names))
-    return settled.noting(next_cluster=state.facts.next_cluster + len(fresh))
+    new = _relabelled(state, rows, ids[parts], kept, rerun)
+    return new.with_facts(next_cluster=state.facts.next_cluster + len(fresh))
 
 
 def tagged_pairs(state: State) -> np.ndarray:
+    """Pairs of rows that have the same tag."""
     rows = state.items["tagged"].arg_true()
     return rows.to_numpy().astype(np.int64)[tag_pairs(state.items["anchor"].gather(rows))]
 
 
-def binding_names(state: State, rows: np.ndarray) -> pl.Series:
-    """Each row's anchor, where that is a tag or the name of its cluster. A stray anchor binds nothing."""
+def anchored_names(state: State, rows: np.ndarray) -> pl.Series:
+    """The name that the user gave each row, by a tag or by naming the cluster that it was in."""
     items = state.items.select("anchor", "tagged")[rows]
     shown = names_of(state, state.labels[rows])
     return items["anchor"].set(~(items["tagged"] | items["anchor"].eq_missing(shown)), None)
 
 
 def names_of(state: State, clusters: np.ndarray) -> pl.Series:
-    names = pl.DataFrame(list(state.names.items()), {"id": pl.Int64, "name": pl.String}, orient="row")
-    return pl.DataFrame({"id": clusters}, {"id": pl.Int64}).join(names, "id", "left", maintain_order="left")[
-        "name"
-    ]
+    """The name of each of these clusters, or null."""
+    ids = pl.Series("name", clusters, pl.Int64)
+    if not state.names:
+        return pl.Series("name", dtype=pl.String).extend_constant(None, len(ids))
+    return ids.replace_strict(state.names, default=None, return_dtype=pl.String)
 
 
 def overlaps(old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,6 +84,46 @@ def inherit(old: np.ndarray, parts: np.ndarray) -> np.ndarray:
     return ids
 
 
+def _kept_names(state: State, same: np.ndarray, rerun: bool) -> pl.Series:
+    """The name that each row keeps. One that it has only as a member gives way where `same` meets another."""
+    anchor, tagged = state.items["anchor"], state.items["tagged"]
+    names = anchor.zip_with(tagged, names_of(state, state.labels))
+    if rerun:
+        names = names.set(pl.Series(state.provisional) & ~tagged, None)
+    linked, ends = np.unique(same, return_inverse=True)
+    components = join(np.arange(len(linked)), ends.reshape(-1, 2))
+    marks = Constraints(names=names.gather(linked)).marks(components)
+    clashing = linked[marks.items[marks.clashing(components)]]
+    yielding = clashing[anchor.gather(clashing).ne_missing(names.gather(clashing)).to_numpy()]
+    return names.clone().scatter(yielding, None) if len(yielding) else names
+
+
+def _holding_names(
+    state: State, rows: np.ndarray, constraints: Constraints, namesakes: np.ndarray, rerun: bool
+) -> tuple[np.ndarray, Constraints]:
+    """The method's groups and the constraints, changed so that all who keep a name stay together.
+
+    A group follows its named members if they include a tag, most of that name, or half of the group's old
+    items. Else they leave it. A name with a `different` inside it may be split like any group.
+    """
+    groups = np.unique(state.found[rows], return_inverse=True)[1]
+    if not len(namesakes):
+        return groups, constraints
+    named, name = codes(constraints.names)
+    _, piece, sizes = np.unique(groups[named] << 32 | name, return_inverse=True, return_counts=True)
+    tagged = np.bincount(piece, state.items["tagged"].to_numpy()[rows[named]])[piece] > 0
+    old = np.bincount(groups, state.labels[rows] >= 0)[groups[named]]
+    leaving = ~tagged & (2 * sizes[piece] <= np.bincount(name)[name]) & (2 * sizes[piece] < old)
+    groups[named[leaving]] = groups.max() + 1 + piece[leaving]
+
+    components = join(np.arange(len(rows)), constraints.same)
+    whole = join(components, namesakes)
+    marks = replace(constraints, names=None, sources=constraints.sources if rerun else None).marks(components)
+    contradicted = np.isin(whole[namesakes[:, 0]], whole[marks.items[marks.clashing(whole)]])
+    same = np.concatenate([constraints.same, namesakes[~contradicted]])
+    return join(groups, namesakes[contradicted]), replace(constraints, same=same)
+
+
 def _closure(state: State, groups: np.ndarray, touched: np.ndarray) -> np.ndarray:
     """The rows that a chain of groups and current clusters leads to from the touched ones."""
     rows = np.union1d(touched, np.flatnonzero(state.labels < 0))
@@ -91,24 +141,36 @@ def _among(labels: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return table[labels]
 
 
-def _place_names(state: State, rows: np.ndarray, labels: np.ndarray, binding: pl.Series) -> dict[int, str]:
-    """Each name goes to the cluster with its tags, or else with the most of its anchors."""
+def _relabelled(state: State, rows: np.ndarray, clusters: np.ndarray, kept: pl.Series, rerun: bool) -> State:
+    """The state with `rows` in these clusters. A name that was split goes with its tags, or most anchors."""
+    labels = state.labels.copy()
+    labels[rows] = clusters
+    if not state.names and not kept.count():
+        return replace(state, labels=labels)
+    members = state.items.select("anchor", "tagged")[rows].with_columns(
+        name=kept, cluster=clusters, stayed=clusters == state.labels[rows]
+    )
+    anchored = pl.col("anchor").eq_missing(pl.col("name"))
+    places = (
+        members.drop_nulls("name")
+        .group_by("name", "cluster")
+        .agg(pl.col("tagged").any(), anchored.sum(), pl.len(), pl.col("stayed").any())
+        .sort("tagged", "anchor", "len", "stayed", "cluster", descending=[True, True, True, True, False])
+        .unique("name", keep="first", maintain_order=True)
+    )
     redone = set(np.intersect1d(state.labels[rows], list(state.names)).tolist())
     names = {cluster: name for cluster, name in state.names.items() if cluster not in redone}
-    anchors = state.items.select("anchor", "tagged")[rows].with_columns(
-        cluster=labels, binding=binding, stayed=labels == state.labels[rows]
+    new = replace(
+        state, labels=labels, names=dict(sorted((names | dict(places["cluster", "name"].rows())).items()))
     )
-    votes = (
-        anchors.filter(pl.col("anchor").is_in(binding.drop_nulls().unique().implode()))
-        .with_columns(owner=pl.col("binding").max().over("cluster"))
-        .filter(pl.col("owner").is_null() | (pl.col("owner") == pl.col("anchor")))
-        .group_by("anchor", "cluster")
-        .agg(pl.col("tagged").any(), pl.len(), pl.col("stayed").any())
-        .sort("tagged", "len", "stayed", "cluster", "anchor", descending=[True, True, True, False, False])
+    members = members.with_columns(name=names_of(new, clusters))
+    orphaned = pl.col("name").is_not_null() & ~anchored.any().over("cluster")  # its anchors have all left
+    provisional = kept.is_null() if rerun else pl.Series(state.provisional[rows])
+    members = members.select(
+        anchor=pl.when(anchored | orphaned).then("name"),
+        provisional=provisional & pl.col("name").is_not_null() & ~anchored & ~orphaned,
     )
-    placed = set(names.values())
-    for name, cluster in votes.select("anchor", "cluster").iter_rows():
-        if name not in placed and cluster not in names:
-            names[cluster] = name
-            placed.add(name)
-    return dict(sorted(names.items()))
+    flags = state.provisional.copy()
+    flags[rows] = members["provisional"].to_numpy()
+    anchors = state.items["anchor"].clone().scatter(rows, members["anchor"])
+    return replace(new, items=state.items.with_columns(anchors), provisional=flags)

@@ -9,9 +9,10 @@ import polars as pl
 from ...constraints.corrections import join
 from ...constraints.splitting import Marks
 from ...core.errors import InputError
+from ...kernels import best_per_group
 from ...readers.options import listed
 from ..state import CORRECTIONS, State
-from .assignment import binding_names, settle, tagged_pairs
+from .assignment import anchored_names, assign, tagged_pairs
 
 Correction = tuple[str, np.ndarray]  # "same" or "different", and rows
 
@@ -21,16 +22,17 @@ def correct(state: State, corrections: list[Correction]) -> State:
     new = _recorded(state, corrections)
     if new is state:
         return state
-    check(new)
-    return settle(new, np.concatenate([rows for _, rows in corrections]))
+    return assign(checked(new), np.concatenate([rows for _, rows in corrections]))
 
 
 def withdraw(state: State, numbers: list[int]) -> State:
     if unknown := sorted(set(numbers) - set(state.corrections["number"])):
         raise InputError(f"there is no correction number {listed(unknown)}")
     going = pl.col("number").is_in(numbers)
-    touched = np.searchsorted(state.seq, state.corrections.filter(going).select("from", "to").to_numpy())
-    return settle(replace(state, corrections=state.corrections.filter(~going)), touched.ravel())
+    dropped = replace(state, corrections=state.corrections.filter(going))
+    new = replace(state, corrections=state.corrections.filter(~going))
+    touched = np.concatenate([dropped.pairs("same"), dropped.pairs("different")]).ravel()
+    return assign(_unjoined(new, dropped.pairs("same")), touched)
 
 
 def name(state: State, cluster: int, text: str | None) -> State:
@@ -41,20 +43,21 @@ def name(state: State, cluster: int, text: str | None) -> State:
     members = state.labels == cluster
     if not members.any():
         raise InputError(f"the database has no cluster {cluster}")
-    old, holder = state.names.get(cluster), _holders(state).get(text, cluster)
+    old = state.names.get(cluster)
+    holder = next((other for other, name in state.names.items() if name == text), cluster)
     anchor, inside = pl.col("anchor"), pl.Series(members)
     items = state.items.with_columns(
         anchor=pl.when(inside).then(pl.lit(text, pl.String)).when(anchor.ne_missing(old)).then(anchor),
         tagged=pl.col("tagged") & (~inside | (text is not None)),
     )
     names = {key: value for key, value in (state.names | {cluster: text}).items() if value is not None}
-    new = replace(state, items=items, names=dict(sorted(names.items())))
+    new = replace(
+        state, items=items, names=dict(sorted(names.items())), provisional=state.provisional & ~members
+    )
     if holder == cluster:
-        return new if text is not None else settle(new, np.flatnonzero(members))
-    rows = np.array([_typical(new, holder), _typical(new, cluster)])
-    new = _recorded(new, [("same", rows)])
-    check(new)
-    return settle(new, rows)
+        return new if text is not None else assign(new, np.flatnonzero(members))
+    rows = best_per_group(state.labels, state.confidence, state.facts.next_cluster)[[holder, cluster]]
+    return assign(checked(_recorded(new, [("same", rows)])), rows)
 
 
 def listing(state: State) -> pl.DataFrame:
@@ -69,44 +72,17 @@ def without(corrections: pl.DataFrame, gone: np.ndarray) -> pl.DataFrame:
     return _links(_members(corrections).filter(~pl.col("seq").is_in(pl.Series(gone).implode())))
 
 
-def reanchored(state: State) -> State:
-    """A name whose anchors have all left its cluster moves to the members that remain, if any do."""
-    everyone = np.arange(len(state))
-    held = set(binding_names(state, everyone).drop_nulls().unique())
-    alive = set(np.intersect1d(state.labels, list(state.names)).tolist())
-    for cluster, text in state.names.items():
-        if text not in held and cluster in alive:
-            state = name(state, cluster, text)
-    names = {cluster: text for cluster, text in state.names.items() if cluster in alive}
-    return _forgetting(replace(state, names=names))
-
-
 def retagged(old: State, new: State) -> State:
-    """`new`, whose tags have been replaced, without the names that no item bears out any more."""
-    held = set(binding_names(new, np.arange(len(new))).drop_nulls().unique())
-    return _forgetting(replace(new, names={key: text for key, text in old.names.items() if text in held}))
+    """`new`, whose tags have been replaced. The group of a retagged item may follow its new tag."""
+    changed = old.items["anchor"].ne_missing(new.items["anchor"]).to_numpy()
+    following = np.isin(new.found, new.found[changed]) & new.items["anchor"].is_null().to_numpy()
+    held = set(anchored_names(new, np.arange(len(new))).drop_nulls().unique())
+    names = {cluster: text for cluster, text in old.names.items() if text in held}
+    return replace(new, names=names, provisional=new.provisional | following)
 
 
-def tie_tags(state: State) -> State:
-    """Tie each tag to the cluster that already has that name, and refuse tags against a correction."""
-    tagged = state.items.select("anchor", "tagged").with_row_index("row").filter("tagged")
-    if not len(tagged):
-        return state
-    tagged = tagged.with_columns(cluster=state.labels[tagged["row"].to_numpy()])
-    holders, ties = _holders(state), []
-    for text, row, clusters in (
-        tagged.group_by("anchor", maintain_order=True).agg(pl.first("row"), "cluster").rows()
-    ):
-        if text in holders and holders[text] not in clusters:
-            anchored = (state.labels == holders[text]) & state.items["anchor"].eq_missing(text).to_numpy()
-            ties += [("same", np.array([other, row])) for other in np.flatnonzero(anchored)[:1]]
-    state = _recorded(state, ties)
-    check(state)
-    return state
-
-
-def check(state: State) -> None:
-    """Refuse a state in which a chain of `same` and tags links two items that must stay apart."""
+def checked(state: State) -> State:
+    """The state, unless a chain of `same` and tags links two items that must stay apart."""
     same, different = np.concatenate([state.pairs("same"), tagged_pairs(state)]), state.pairs("different")
     rows, local = np.unique(np.concatenate([same, different]), return_inverse=True)
     local = local.reshape(-1, 2)
@@ -118,7 +94,7 @@ def check(state: State) -> None:
             f"these corrections contradict each other: different {state.ids[int(a)]} {state.ids[int(b)]}, "
             f"but {_chain(state, same, a, b)}; withdraw one of them first (see corrections list)"
         )
-    names = binding_names(state, rows)
+    names = anchored_names(state, rows)
     named = names.is_not_null().arg_true().to_numpy()
     values = names.drop_nulls().rank("dense").to_numpy()
     clashing = named[Marks(named, np.zeros(len(named), np.int64), values).clashing(bonds)]
@@ -130,6 +106,25 @@ def check(state: State) -> None:
             f"{state.ids[int(rows[b])]} is {names[b]!r}, but {_chain(state, same, rows[a], rows[b])}; "
             "give the two clusters one name, or first part the item from its cluster with different"
         )
+    return state
+
+
+def _unjoined(state: State, pairs: np.ndarray) -> State:
+    """The state in which the groups that only these `same` pairs held in a named cluster have left it.
+
+    The name stays with its tags, or else with the group that has the most anchors.
+    """
+    groups = join(state.found, np.concatenate([state.pairs("same"), tagged_pairs(state)]))
+    parted = pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]].ravel()
+    tagged, anchored = state.items["tagged"].to_numpy(), state.items["anchor"].is_not_null().to_numpy()
+    leaving = np.zeros(len(state), np.bool_)
+    for cluster in np.intersect1d(state.labels[parted], list(state.names)):
+        members = state.labels == cluster
+        weights = 1 + len(state) * (anchored[members] + len(state) * tagged[members])
+        main = np.bincount(groups[members], weights).argmax()
+        leaving |= members & np.isin(groups, groups[parted]) & (groups != main)
+    items = state.items.with_columns(state.items["anchor"].set(pl.Series(leaving), None))
+    return replace(state, items=items, labels=np.where(leaving, -1, state.labels))
 
 
 def _chain(state: State, same: np.ndarray, start: int, end: int) -> str:
@@ -173,7 +168,9 @@ def _recorded(state: State, corrections: list[Correction]) -> State:
     added = _links(
         pl.DataFrame(members, {"number": pl.Int64, "kind": pl.String, "seq": pl.Int64}, orient="row")
     )
-    return replace(state, corrections=pl.concat([state.corrections, added])).noting(next_correction=number)
+    return replace(state, corrections=pl.concat([state.corrections, added])).with_facts(
+        next_correction=number
+    )
 
 
 def _members(corrections: pl.DataFrame) -> pl.DataFrame:
@@ -185,19 +182,3 @@ def _links(members: pl.DataFrame) -> pl.DataFrame:
     """A correction is stored as a path through its items."""
     links = members.with_columns(to=pl.col("seq").shift(-1).over("number")).rename({"seq": "from"})
     return links.drop_nulls().select(list(CORRECTIONS))
-
-
-def _holders(state: State) -> dict[str | None, int]:
-    return {text: cluster for cluster, text in state.names.items()}
-
-
-def _typical(state: State, cluster: int) -> int:
-    members = np.flatnonzero(state.labels == cluster)
-    return int(members[state.confidence[members].argmax()])
-
-
-def _forgetting(state: State) -> State:
-    """Stray anchors of names that no longer exist are dropped, so that they cannot come back."""
-    anchor = pl.col("anchor")
-    alive = anchor.is_in(pl.Series(list(state.names.values()), dtype=pl.String).implode()) | pl.col("tagged")
-    return replace(state, items=state.items.with_columns(anchor=pl.when(alive).then(anchor)))

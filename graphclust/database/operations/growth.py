@@ -1,4 +1,4 @@
-"""Commands that change which items there are, or what they hold: store, add, remove and update."""
+"""Commands that change which items there are, or what they hold: store, add, remove, update and compact."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,16 +7,18 @@ import numpy as np
 import polars as pl
 
 from ..._utils.arrays import frozen
-from ...core.clustering import Clustering
 from ...core.errors import GraphclustError, InputError
 from ...core.items import Items, row_ids
 from ...core.nodes import Nodes
+from ...core.points import Points
 from ...export.summary import counted
+from ...methods import pipeline
 from ...methods.registry import Method
+from ...methods.result import Result
 from ...readers.options import listed
 from ..state import State
-from . import edits, lists, recluster
-from .assignment import settle
+from . import edits, levels, lists, recluster
+from .assignment import assign
 from .intake import appended, comparable, described, differing, matching, next_number, subset
 
 RENEW = 0.2  # the share of items that may come and go before the space and calibration are fitted anew
@@ -25,7 +27,7 @@ Outcome = tuple[State, list[str]]  # with notes for the user
 MakeMethod = Callable[[], Method]
 
 
-def stored(state: State, result: Clustering) -> tuple[State, np.ndarray]:
+def stored(state: State, result: Result) -> tuple[State, np.ndarray]:
     """The state with a finished run, and the row of each of its items."""
     items = result.items
     if not len(state):
@@ -42,7 +44,7 @@ def add(state: State, items: Items, make: MakeMethod, copies: bool) -> tuple[Sta
     if not items.has_ids:
         items = replace(items, ids=row_ids(len(items), next_number(state, len(items))))
     if not before:
-        return recluster.afresh(appended(state, items), make(), "add"), [], np.arange(len(items))
+        return recluster.run_again(appended(state, items), make(), "add"), [], np.arange(len(items))
     vectors = comparable(state, items, "add")
     rows = state.find(items.ids).copy()
     known = rows >= 0
@@ -64,22 +66,22 @@ def add(state: State, items: Items, make: MakeMethod, copies: bool) -> tuple[Sta
             "pass --copies, or give the items ids, to add them again"
         )
     notes += [f"{counted(repeats, 'new item')} with the vector of a stored one"] if repeats else []
-    return _grown(replace(state, nodes=nodes), make(), before, fresh), notes, rows
+    return _grown(state.with_geometry(nodes=nodes), make(), before, fresh), notes, rows
 
 
 def _grown(state: State, method: Method, before: int, fresh: np.ndarray) -> State:
     assert state.vectors is not None
     if len(fresh) > max(RENEW * before, 1) or len(fresh) * before > lists.EXACT_PAIRS:
-        return recluster.afresh(state, method, "add")
+        return recluster.run_again(state, method, "add")
     graph = lists.extended(state.graph, state.vectors, state.nodes, state.run.search())
-    state = replace(state, graph=graph).noting(drift=state.facts.drift + len(state) - before)
+    state = state.with_geometry(graph=graph).with_facts(drift=state.facts.drift + len(state) - before)
     if not len(fresh):
-        return settle(recluster.spread(state), np.arange(before, len(state)))
+        return assign(levels.fitted(recluster.label_copies(state)), np.arange(before, len(state)))
     arcs = recluster.displaced(state, fresh)
     uncalibrated = state.run.state is None and hasattr(method.clusterer, "calibrate")
     if uncalibrated or (len(arcs[0]) and state.facts.drift > RENEW * state.facts.fitted):
-        return recluster.afresh(state, method, "add")
-    return recluster.absorb(state, method, fresh, arcs)
+        return recluster.run_again(state, method, "add")
+    return recluster.insert(state, method, fresh, arcs)
 
 
 def remove(state: State, gone: np.ndarray, make: MakeMethod) -> Outcome:
@@ -87,9 +89,8 @@ def remove(state: State, gone: np.ndarray, make: MakeMethod) -> Outcome:
     stays[gone] = False
     keep = np.flatnonzero(stays)
     if not len(keep):
-        return State(
-            replace(state.facts, kind="vectors", item_columns={}, edge_columns={}), runs=state.runs
-        ), []
+        facts = replace(state.facts, kind="vectors", item_columns={}, edge_columns={})
+        return State(facts, runs=state.runs).with_geometry().with_tree(None), []
     vectors, nodes, edges, chosen = None, Nodes.identity(len(keep)), state.edges, state.representatives
     if state.vectors is None:
         graph = state.graph.subgraph(keep)
@@ -103,26 +104,26 @@ def remove(state: State, gone: np.ndarray, make: MakeMethod) -> Outcome:
         )
     if chosen is not None:
         chosen = (stays.cumsum() - 1)[np.where(stays[chosen], chosen, np.arange(len(state)))[keep]]
+    linked = None if state.linked is None else state.linked.subgraph(keep)
+    left = np.bincount(state.labels, stays)
     new = replace(
-        state,
+        state.with_geometry(vectors=vectors, nodes=nodes, graph=graph, linked=linked),
         items=state.items[keep],
-        vectors=vectors,
         edges=edges,
-        nodes=nodes,
-        graph=graph,
-        linked=None if state.linked is None else state.linked.subgraph(keep),
         found=state.found[keep],
         labels=state.labels[keep],
         confidence=state.confidence[keep],
         representatives=chosen,
+        names={cluster: name for cluster, name in state.names.items() if left[cluster]},
+        provisional=state.provisional[keep],
         corrections=edits.without(state.corrections, state.seq[gone]),
-    ).noting(drift=state.facts.drift + len(state) - len(keep))
-    new = edits.reanchored(new)
-    new = settle(
-        new, np.flatnonzero(np.isin(new.labels, state.labels[gone]) | np.isin(new.found, state.found[gone]))
+    ).with_facts(drift=state.facts.drift + len(state) - len(keep))
+    new = assign(
+        new.with_tree(state.tree and state.tree.take(keep)),
+        np.flatnonzero(np.isin(new.labels, state.labels[gone]) | np.isin(new.found, state.found[gone])),
     )
     try:
-        return recluster.thin(new, make(), state.found[gone]), []
+        return recluster.split_shrunken(new, make(), state.found[gone]), []
     except GraphclustError as error:  # removing someone's data must not wait for a plugin or a model file
         return new, [f"the clusters that lost items were not clustered again: {error}"]
 
@@ -145,18 +146,44 @@ def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> 
             vectors = vectors.copy()
         if vectors is not state.vectors:
             vectors[rows] = items.vectors
-            new = new.noting(coordinates=list(items.coordinates)) if len(rows) == len(state) else new
+            new = new.with_facts(coordinates=list(items.coordinates)) if len(rows) == len(state) else new
     elif items.matrix is not None or items.edges is not None:
         matching(state, items)
     if metric is not None:
         settings = state.run.settings | {"metric": state.run.search(metric=metric).metric}
         new = replace(new, runs=(*state.runs[:-1], replace(state.run, settings=settings)))
     if vectors is state.vectors and metric in (None, state.graph.metric):
-        return (state if new.items.equals(state.items) else settle(new)), []
-    new = recluster.afresh(
-        replace(new, vectors=None if vectors is None else frozen(vectors)), make(), "update"
+        return (state if new.items.equals(state.items) else assign(new, rerun=True)), []
+    new = recluster.run_again(
+        new.with_geometry(vectors=None if vectors is None else frozen(vectors)), make(), "update"
     )
     return replace(new, runs=(*state.runs, new.run)), []
+
+
+def purged(state: State, make: MakeMethod) -> Outcome:
+    """The state with nothing left that was computed from removed items. Its clusters stay as they are.
+
+    The mean gives a removed vector away, and so do the similarities that were centred on it and whatever
+    a method calibrated. All of these are computed again.
+    """
+    if state.facts.next_seq == len(state):
+        return state, []
+    runs, notes = [replace(run, state=None) for run in state.runs], list[str]()
+    if state.vectors is None or not state.facts.drift:
+        return replace(state, runs=(*runs[:-1], state.run) if len(state) else tuple(runs)), notes
+    prepared = pipeline.prepare(state.bare_items(), state.run.search(metric=state.graph.metric))
+    graph, linked = prepared.nodes.to_items(prepared.graph), None
+    try:
+        result = pipeline.finish(prepared, make())
+        runs[-1], linked = replace(state.run, state=result.state), result.linked
+    except GraphclustError as error:  # as in `remove`
+        notes = [f"the method was not calibrated again, so run `cluster` before `predict`: {error}"]
+    state = state.with_geometry(
+        nodes=prepared.nodes,
+        graph=replace(graph, points=Points.of(state.vectors, graph.space)),
+        linked=linked and replace(linked, points=None),
+    )
+    return replace(state, runs=tuple(runs)).with_facts(fitted=len(state), drift=0), notes
 
 
 def _repeats(nodes: Nodes, before: int) -> int:
@@ -165,8 +192,8 @@ def _repeats(nodes: Nodes, before: int) -> int:
     return int(stored[nodes.of_item[before:]].sum())
 
 
-def _reordered(result: Clustering, rows: np.ndarray) -> Clustering:
-    """The clustering with item i moved to `rows[i]`. Its own `items` stay as they were."""
+def _reordered(result: Result, rows: np.ndarray) -> Result:
+    """The clustering with item i moved to `rows[i]`."""
     order, chosen, nodes = np.argsort(rows), result.representatives, result.nodes
     graph = replace(result.node_graph, points=None)
     if result.items.vectors is None:  # nodes are items here, so the graphs move too
@@ -183,4 +210,6 @@ def _reordered(result: Clustering, rows: np.ndarray) -> Clustering:
         labels=result.labels[order],
         confidence=result.confidence[order],
         representatives=representatives,
+        tree=result.tree and result.tree.take(order),
+        items=subset(result.items, order),
     )

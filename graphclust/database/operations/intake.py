@@ -63,7 +63,7 @@ def appended(state: State, items: Items) -> State:
     built_in = {"seq": seq, "id": items.ids, "source": None, "anchor": None, "tagged": False}
     layout = dict.fromkeys(["layout_x", "layout_y"])
     rows = pl.DataFrame(built_in | layout | _given(items)).cast(state.items.select(list(ITEM)).schema)
-    rows = columns.stack(state.items, rows.with_columns(columns.storable(items.columns, names)))
+    rows = columns.stack(state.items, rows.with_columns(columns.storable(items.columns, names)), names)
     vectors, edges, edge_names = None, None, {}
     if items.vectors is not None:
         vectors = stacked(items.vectors[:0] if state.vectors is None else state.vectors, items.vectors)
@@ -73,24 +73,24 @@ def appended(state: State, items: Items) -> State:
         edges = pl.DataFrame(ends | {"weight": own.weights.astype(float)})
         edges = edges.with_columns(columns.storable(own.columns, edge_names))
     linked, chosen = state.linked, state.representatives
+    linked = linked and replace(linked, indptr=np.pad(linked.indptr, (0, n), "edge"))
     new = replace(
-        state,
+        state.with_geometry(vectors=vectors, linked=linked),
         items=rows,
-        vectors=vectors,
         edges=edges,
-        linked=None if linked is None else replace(linked, indptr=np.pad(linked.indptr, (0, n), "edge")),
+        provisional=np.pad(state.provisional, (0, n)),
         found=np.pad(state.found, (0, n), constant_values=-1),
         labels=np.pad(state.labels, (0, n), constant_values=-1),
         confidence=np.pad(state.confidence, (0, n), constant_values=1),
         representatives=None if chosen is None else np.concatenate([chosen, len(state) + np.arange(n)]),
     )
-    new = new.noting(
+    new = new.with_facts(
         kind=items.kind, item_columns=names, edge_columns=edge_names, next_seq=facts.next_seq + n
     )
     if not len(state):
-        new = new.noting(coordinates=list(items.coordinates))
-        new = new.noting(source_column=facts.source_column or "", name_column=facts.name_column or "")
-    return edits.tie_tags(new.noting(has_ids=facts.has_ids or items.has_ids, **_choices(items)))
+        new = new.with_facts(coordinates=list(items.coordinates))
+        new = new.with_facts(source_column=facts.source_column or "", name_column=facts.name_column or "")
+    return edits.checked(new.with_facts(has_ids=facts.has_ids or items.has_ids, **_choices(items)))
 
 
 def _choices(items: Items) -> dict[str, str]:
@@ -127,10 +127,12 @@ def described(state: State, rows: np.ndarray, items: Items) -> State:
         given["anchor"] = given["anchor"].fill_null(old["anchor"].set(old["tagged"], None))
     others = np.setdiff1d(np.arange(len(state)), rows)
     rest = state.items.select("seq", *(name for name in given if name in state.items))[others]
-    both = columns.stack(rest, pl.DataFrame({"seq": state.seq[rows]} | given)).sort("seq")
-    new = replace(state, items=state.items.with_columns(both)).noting(item_columns=names, **_choices(items))
+    both = columns.stack(rest, pl.DataFrame({"seq": state.seq[rows]} | given), names).sort("seq")
+    new = replace(state, items=state.items.with_columns(both)).with_facts(
+        item_columns=names, **_choices(items)
+    )
     if "anchor" in given:
-        new = edits.tie_tags(edits.retagged(state, new))
+        new = edits.checked(edits.retagged(state, new))
     return new
 
 

@@ -1,4 +1,4 @@
-"""Which stored cluster a new vector belongs to, as the stored method judges it."""
+"""Which stored cluster a new vector belongs to, according to the stored method."""
 
 from dataclasses import replace
 
@@ -8,10 +8,9 @@ from ... import neighbors
 from ...core.graph import Graph
 from ...core.nodes import Nodes
 from ...core.points import Points
-from ...methods import clusterers
 from ...methods.registry import Method
 from ..state import State
-from . import lists
+from . import levels, lists
 from .assignment import overlaps
 
 ENOUGH = 3_000  # stored nodes that the method sees at least
@@ -32,7 +31,8 @@ def predict(state: State, vectors: np.ndarray, method: Method) -> tuple[np.ndarr
     if not len(known):
         return np.full(len(vectors), -1), np.ones(len(vectors), np.float32)
     graph = lists.built(Points(together, nodes.first, space), search)
-    answer = clusterers.partition(method, graph, state.run.state)
+    found = np.concatenate([state.found[known], np.full(len(vectors), -1)])[nodes.first]
+    answer = levels.on_stored_level(state, method, graph, found)
     stored = np.concatenate([state.labels[known], np.full(len(vectors), -1)])[nodes.first]
 
     # The vote of a newcomer's closest neighbours, among those that the method put it with.
@@ -49,9 +49,9 @@ def predict(state: State, vectors: np.ndarray, method: Method) -> tuple[np.ndarr
     largest[groups[::-1]] = clusters[::-1]
     labels = largest[answer.labels]
     labels[pairs >> 32] = pairs & 0xFFFFFFFF
-    doubted = _far_out(graph, stored, labels, answer.labels)
-    labels = np.where(stored >= 0, stored, np.where(doubted, -1, labels))
-    confidence = np.where(doubted & (stored < 0), 0.5, np.asarray(answer.confidence)).astype(np.float32)
+    rejected = _far_out(graph, stored, labels, answer.labels)
+    labels = np.where(stored >= 0, stored, np.where(rejected, -1, labels))
+    confidence = np.where(rejected & (stored < 0), 0.5, np.asarray(answer.confidence)).astype(np.float32)
     at = nodes.of_item[len(known) :]
     return np.where(at >= 0, labels[at], -1), np.where(at >= 0, confidence[at], np.float32(1))
 
@@ -80,7 +80,7 @@ def _far_out(graph: Graph, stored: np.ndarray, labels: np.ndarray, groups: np.nd
     np.minimum.at(gap, sources[member], lengths[member])
     limit = MARGIN * extent[labels]
     out = (labels >= 0) & (limit > 0) & (gap > limit) & (gap > STANDS_OUT * last)
-    # One whose list holds only newcomers follows those of its group that can be judged.
-    judged = (stored < 0) & np.isfinite(gap)
-    backed = np.bincount(groups, judged & ~out)[groups] > 0
-    return np.where(judged, out, (labels >= 0) & ~backed)
+    # One whose list holds only newcomers follows those of its group that can be measured.
+    measured = (stored < 0) & np.isfinite(gap)
+    backed = np.bincount(groups, measured & ~out)[groups] > 0
+    return np.where(measured, out, (labels >= 0) & ~backed)

@@ -6,22 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from ...constraints.corrections import join
-from ...core.clustering import Clustering, Partition
+from ...core.clustering import Partition
 from ...core.errors import InputError
 from ...core.graph import Graph
 from ...core.points import Points
-from ...methods import clusterers, pipeline
+from ...methods import pipeline
 from ...methods.pipeline import Prepared
 from ...methods.registry import Method
+from ...methods.result import Result
 from ...neighbors import Search
 from ..state import State
-from . import lists
-from .assignment import inherit, overlaps, settle
+from . import levels, lists
+from .assignment import assign, inherit, overlaps
 
 ENOUGH = 20_000  # nodes that a method sees at least, where the database has them
 CLOSEST = 2  # neighbours of each new node whose own lists a region holds whole
 MOST = 0.7  # a region with more than this share of the nodes becomes the whole graph
-TELLING = 0.1  # of a cluster's size: the items that must come or go before a region's run may split it
+MIN_CHANGE = 0.1  # of a cluster's size: the items that must come or go before a region's run may split it
 
 
 def prepared(state: State, search: Search, methods: Sequence[Method]) -> Prepared:
@@ -50,35 +51,53 @@ def prepared(state: State, search: Search, methods: Sequence[Method]) -> Prepare
     return Prepared(items, state.nodes, graph, search)
 
 
-def adopt(state: State, result: Clustering, command: str) -> State:
+def adopt(state: State, result: Result, command: str) -> State:
     """The state with a run over all its items as the current one."""
     if result.node_graph.space is not state.graph.space:
         graph = replace(result.graph, matrix=None)
         if state.vectors is not None:
             graph = replace(graph, points=Points.of(state.vectors, graph.space))
-        state = replace(state, nodes=result.nodes, graph=graph).noting(fitted=len(state), drift=0)
+        state = state.with_geometry(nodes=result.nodes, graph=graph).with_facts(fitted=len(state), drift=0)
     settings = result.settings | ({} if state.vectors is not None else {"metric": None})
     if command != "cluster":  # a metric that nobody chose stays open to the data
         settings["metric"] = state.run.search().metric
     run = state.run.followed_by(command, result.method, result.parameters, result.state, settings)
     if (state.labels < 0).all():  # the first run keeps its own numbers
         labels = state.facts.next_cluster + result.labels
-        state = replace(state, labels=labels).noting(next_cluster=int(labels.max()) + 1)
+        state = replace(state, labels=labels).with_facts(next_cluster=int(labels.max()) + 1)
+    state = state.with_geometry(
+        linked=result.linked and replace(result.linked, points=None)
+    )  # as it is loaded
+    state = replace(with_answer(state, result), runs=(*state.runs, run))
+    return assign(state, rerun=command != "add")
+
+
+def with_answer(state: State, result: Result) -> State:
+    """The state with this result as the method's answer. Its clusters are still to be assigned."""
     chosen = result.representatives
-    state = replace(
-        state,
-        linked=result.linked and replace(result.linked, points=None),  # as it is loaded
+    return replace(
+        state.with_tree(result.hierarchy),
         found=_stable(state.found, result.labels),
         confidence=np.array(result.confidence, np.float32),
         representatives=None if chosen is None else chosen.astype(np.int64),
-        runs=(*state.runs, run),
     )
-    return settle(state)
 
 
-def afresh(state: State, method: Method, command: str) -> State:
+def moved(state: State, level: int | None, n_clusters: int | None) -> State:
+    """The state on another level of its stored tree. A count is of the clusters after corrections."""
+    state = levels.with_hierarchy(state)
+    now = levels.uncorrected(state) if n_clusters is None else state.result()
+    result = now.at(level, n_clusters=n_clusters)
+    if n_clusters is None:  # a cluster that is the same on both levels keeps the method's confidence
+        sizes = [np.bincount(each.labels)[each.labels] for each in (now, result)]
+        result = replace(result, confidence=np.where(sizes[0] == sizes[1], now.confidence, result.confidence))
+    return assign(with_answer(state, result), rerun=True)
+
+
+def run_again(state: State, method: Method, command: str) -> State:
     """Search, calibrate and cluster everything again, with the stored settings."""
-    return adopt(state, pipeline.run(state.bare_items(), method, state.run.search()), command)
+    result = pipeline.run(state.bare_items(), method, state.run.search())
+    return adopt(state, levels.keeping_level(state, result), command)
 
 
 def displaced(state: State, fresh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,14 +112,14 @@ def displaced(state: State, fresh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return sources[close], graph.indices[arcs[close]]
 
 
-def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarray, np.ndarray]) -> State:
+def insert(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarray, np.ndarray]) -> State:
     """Label the fresh nodes. An old cluster changes only if one of them comes among its members."""
     first, graph = state.nodes.first, state.graph
-    gaining = _telling(state, overlaps(state.found[arcs[0]], arcs[1])[0])
+    gaining = _much_changed(state, overlaps(state.found[arcs[0]], arcs[1])[0])
     places = (graph.indptr[fresh, None] + np.arange(CLOSEST)).clip(max=graph.indptr[fresh + 1, None] - 1)
     closest = graph.indices[places[places >= 0]]
     core = np.unique(np.concatenate([fresh, closest, first[np.isin(state.found[first], gaining)]]))
-    rows, answer = _ask(state, method, core)
+    rows, answer = _cluster_region(state, method, core)
     label, old = _per_row(state, rows, answer), state.found[rows]
     among = label[arcs[0]] == label[arcs[1]]
     touched = _open_to_change(state, rows, overlaps(state.found[arcs[0][among]], arcs[1][among])[0])
@@ -117,7 +136,7 @@ def absorb(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarr
     names[groups] = stays[joins][largest]
     new = _accept(state, rows, answer, free, names[answer.labels])
     new = _bridged(new, method, fresh, rows, answer, np.union1d(rows[inner], arcs[0]))
-    return _settled(state, new, rows[free])
+    return _assigned(state, new, rows, answer, free)
 
 
 def _bridged(
@@ -131,7 +150,7 @@ def _bridged(
     if not len(bridges):
         return state
     if len(rows) < len(first):  # the margin held only a part of the cluster at the far end
-        rows, answer = _ask(state, method, first[np.isin(found[first], found[bridges])])
+        rows, answer = _cluster_region(state, method, first[np.isin(found[first], found[bridges])])
     clusters, groups, counts = overlaps(found[rows], answer.labels)
     most = 2 * counts > np.bincount(found[first])[clusters]
     home = -1 - np.arange(found.max() + 1)
@@ -142,16 +161,16 @@ def _bridged(
 def _open_to_change(state: State, rows: np.ndarray, touches: np.ndarray) -> np.ndarray:
     """The labels that may split, given one label in `touches` for each item that came or went.
 
-    On a part of the graph a method judges a little differently, so there one more item is no reason.
+    On a part of the graph a method decides a little differently, so there one more item is no reason.
     """
-    return np.unique(touches) if len(rows) == len(state.nodes.first) else _telling(state, touches)
+    return np.unique(touches) if len(rows) == len(state.nodes.first) else _much_changed(state, touches)
 
 
-def _telling(state: State, touches: np.ndarray) -> np.ndarray:
+def _much_changed(state: State, touches: np.ndarray) -> np.ndarray:
     touched, counts = np.unique(touches, return_counts=True)
     found = state.found[state.nodes.first]
     sizes = np.bincount(found[found >= 0], minlength=touched.max(initial=0) + 1)
-    return touched[counts >= TELLING * sizes[touched]]
+    return touched[counts >= MIN_CHANGE * sizes[touched]]
 
 
 def _per_row(state: State, rows: np.ndarray, answer: Partition) -> np.ndarray:
@@ -160,21 +179,22 @@ def _per_row(state: State, rows: np.ndarray, answer: Partition) -> np.ndarray:
     return label
 
 
-def thin(state: State, method: Method, shrunk: np.ndarray) -> State:
+def split_shrunken(state: State, method: Method, shrunk: np.ndarray) -> State:
     """Let the clusters of `found` that lost members fall apart, if the method no longer holds them."""
-    asked = _telling(state, shrunk) if _by_regions(state) else shrunk
+    asked = _much_changed(state, shrunk) if _by_regions(state) else shrunk
     core = state.nodes.first[np.isin(state.found[state.nodes.first], asked)]
     if not len(core):
         return state
-    rows, answer = _ask(state, method, core)
+    rows, answer = _cluster_region(state, method, core)
     free, parts = np.ones(len(rows), np.bool_), answer.labels
     if answer.representatives is None:
         free = np.isin(state.found[rows], _open_to_change(state, rows, shrunk))
         parts = np.unique(state.found[rows] << 32 | parts, return_inverse=True)[1]
-    return _settled(state, _accept(state, rows, answer, free, state.found.max() + 1 + parts), rows[free])
+    new = _accept(state, rows, answer, free, state.found.max() + 1 + parts)
+    return _assigned(state, new, rows, answer, free)
 
 
-def spread(state: State) -> State:
+def label_copies(state: State) -> State:
     """Give each further copy what the first has, and each zero vector a label of its own."""
     of_item, rows = state.nodes.of_item, np.arange(len(state))
     rows[of_item >= 0] = state.nodes.first[of_item[of_item >= 0]]
@@ -189,13 +209,13 @@ def _by_regions(state: State) -> bool:
     return len(state.nodes.first) > ENOUGH and state.representatives is None
 
 
-def _ask(state: State, method: Method, core: np.ndarray) -> tuple[np.ndarray, Partition]:
+def _cluster_region(state: State, method: Method, core: np.ndarray) -> tuple[np.ndarray, Partition]:
     """The method's answer on the rows `core` and a margin, in canonical order."""
     rows = state.nodes.first
     if _by_regions(state):
         inside = lists.surroundings(state.graph, core, ENOUGH)[rows]
         rows = rows if inside.mean() > MOST else rows[inside]
-    return rows, clusterers.partition(method, state.graph.subgraph(rows), state.run.state)
+    return rows, levels.on_stored_level(state, method, state.graph.subgraph(rows), state.found[rows])
 
 
 def _accept(state: State, rows: np.ndarray, answer: Partition, free: np.ndarray, labels: np.ndarray) -> State:
@@ -209,11 +229,15 @@ def _accept(state: State, rows: np.ndarray, answer: Partition, free: np.ndarray,
         chosen[moved] = rows[answer.representatives[free]]
     if linked is not None and answer.linked is not None:
         linked = lists.spliced(linked, moved, lists.placed(answer.linked, rows, len(state), free))
-    return spread(replace(state, found=found, confidence=confidence, representatives=chosen, linked=linked))
+    new = replace(
+        state.with_geometry(linked=linked), found=found, confidence=confidence, representatives=chosen
+    )
+    return label_copies(new)
 
 
-def _settled(old: State, new: State, touched: np.ndarray) -> State:
-    return settle(replace(new, found=_stable(old.found, new.found)), touched)
+def _assigned(old: State, new: State, rows: np.ndarray, answer: Partition, free: np.ndarray) -> State:
+    new = replace(new, found=_stable(old.found, new.found))
+    return assign(levels.fitted(new, rows, answer.levels or ()), rows[free])
 
 
 def _stable(old: np.ndarray, new: np.ndarray) -> np.ndarray:

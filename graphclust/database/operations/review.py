@@ -9,14 +9,14 @@ from ...constraints.corrections import Constraints
 from ...core.graph import Graph
 from ...review import ranked
 from ..state import State
-from .assignment import binding_names, names_of, tagged_pairs
+from .assignment import anchored_names, names_of, tagged_pairs
 
 
 def questions(state: State, limit: int) -> pl.DataFrame:
     """`merge` pairs two clusters' most typical items; `split` one of a doubtful part with one of the rest."""
     graph, labels = state.graph, state.labels
     same = np.concatenate([state.pairs("same"), tagged_pairs(state)])
-    names = binding_names(state, np.arange(len(state)))
+    names = anchored_names(state, np.arange(len(state)))
     constraints = Constraints(state.items["source"], names, same, state.pairs("different"))
     rows = state.nodes.first
     found = ranked(graph, rows, rows, labels, state.confidence, constraints, limit)

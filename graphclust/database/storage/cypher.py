@@ -5,6 +5,8 @@ or from reading and writing files, so those are refused here.
 """
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
@@ -33,6 +35,22 @@ def checked(query: str) -> str:
             "and CALL only for show_tables, table_info, show_connection and db_version"
         )
     return query
+
+
+def values(query: str, parameters: Mapping[str, Any] | None) -> dict[str, Any]:
+    """A plain Python value for each `$name`. LadybugDB would answer a missing one with no rows."""
+    code = _NOT_CODE.sub(lambda found: found[0].strip("`") if query[found.start() - 1] == "$" else " ", query)
+    if missing := sorted(set(re.findall(r"\$(\w+)", code)) - set(parameters or {})):
+        raise InputError(f"the query has no value for ${', $'.join(missing)}")
+    return {name: _plain(value) for name, value in (parameters or {}).items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | set | range | pl.Series):
+        return [_plain(each) for each in value]
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def frame(names: list[str], rows: list[list]) -> pl.DataFrame:

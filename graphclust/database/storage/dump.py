@@ -3,32 +3,37 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from ...core.errors import DatabaseError, InputError
-from ..schema import META, Table, decode_meta
+from ..schema import KEYS, META, Table, decode_meta, schema_in
 from ..state import State
-from . import loading, tables
+from . import loading
 
 
-def write(state: State, folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(f"{folder} exists already; name a new or an empty folder")
-    if not folder.resolve().parent.is_dir():
-        raise InputError(f"{folder}: the folder {folder.parent} does not exist")
+def write(frames: Iterable[tuple[str, pl.DataFrame]], folder: Path) -> None:
+    """Write tables, by name, to a new private folder."""
+    check_folder(folder)
     draft = Path(tempfile.mkdtemp(prefix=".graphclust-", dir=folder.resolve().parent))
     try:
-        for name in tables.schema_of(state):
+        for name, frame in frames:
             with (draft / f"{name}.parquet").open("wb") as file:
-                tables.table(state, name).write_parquet(file)
+                frame.write_parquet(file)
         if folder.exists():
             folder.resolve().rmdir()
         os.replace(draft, folder.resolve())
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def check_folder(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise InputError(f"{folder} exists already; name a new or an empty folder")
+    if not folder.resolve().parent.is_dir():
+        raise InputError(f"{folder}: the folder {folder.parent} does not exist")
 
 
 def read(folder: Path) -> State:
@@ -38,15 +43,16 @@ def read(folder: Path) -> State:
     try:
         meta = decode_meta(part(META, list(META.columns)), folder)
         _check_ends(meta, part)
-        return loading.load(meta, part)
+        state = loading.load(meta, part)
+        return state.with_geometry().with_tree(state.tree)
     except (OSError, pl.exceptions.PolarsError, KeyError, IndexError, TypeError, ValueError) as error:
         raise DatabaseError(f"{folder} is not a whole dump of a graphclust database: {error}") from error
 
 
 def _check_ends(meta: dict, part: loading.Reader) -> None:
     """Tables of different dumps, or edited ones, must not pass for a database."""
-    schema = tables.schema_in(meta)
-    keys = {name: part(schema[name], [schema[name].key]).to_series() for name in ("Item", "Cluster")}
+    schema = schema_in(meta)
+    keys = {name: part(schema[name], [schema[name].key]).to_series() for name in KEYS if name in schema}
     for table in schema.values():
         for end, kind in zip(("from", "to"), table.ends or (), strict=False):
             if not part(table, [end])[end].is_in(keys[kind].implode()).all():

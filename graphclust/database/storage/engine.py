@@ -1,11 +1,13 @@
 """A LadybugDB file: reading tables, and writing them in one transaction."""
 
+import ctypes
 import os
-import shutil
-from collections.abc import Callable, Iterator, Sequence
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,52 +15,90 @@ import polars as pl
 from ... import progress
 from ...core.errors import DatabaseError
 from ...parallel import map_blocks, threads
-from ..schema import KEYS, META, Schema, Table
-
-if TYPE_CHECKING:
-    from .patch import Patch
+from ..schema import KEYS, META, Patch, Schema, Table, decode_meta, schema_in
 
 T = TypeVar("T")
-LOG_LIMIT = 1 << 26  # bytes of write-ahead log that a long-lived connection lets pile up
 BLOCK = 1 << 13  # items that a scan reads at a time
 STREAMING = 1 << 27  # bytes of cache for a scan, which reads no page twice
 FEW = 256  # up to this many keys, a list beats a join
 SIEVE = 1 << 14  # 32-bit words that tell which items lose edges
+_NO_MEMORY = re.compile(
+    "mmap|buffer manager|bad_alloc|allocate memory|temporarily unavailable", re.IGNORECASE
+)
+
+
+class StatementError(DatabaseError):
+    """LadybugDB failed, and neither memory, a lock nor its version is the cause."""
+
+
+class LockConflict(DatabaseError):
+    """LadybugDB could not take its own lock on the file."""
 
 
 def side_files(path: Path) -> list[Path]:
-    """LadybugDB's logs and locks beside a file. They outlive a process only if it is killed."""
-    suffixes = "wal", "wal.checkpoint", "shadow", "tmp", "checkpoint.intent.lock", "checkpoint.apply.lock"
+    """The logs and locks that LadybugDB looks for beside a file."""
+    suffixes = "wal", "wal.checkpoint", "shadow", "checkpoint.intent.lock", "checkpoint.apply.lock"
     return [Path(f"{path}.{suffix}") for suffix in suffixes]
 
 
-class Engine:
-    """One file, opened on demand, and for writing only once there is something to write."""
+def check_version(path: Path, version: int, exact: bool = False) -> None:
+    """Refuse a storage version that is newer than LadybugDB's or, if `exact`, any other."""
+    import ladybug
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    own = ladybug.Database.get_storage_version()
+    if version > own or (exact and version != own):
+        raise _other_version(path, f"it has storage version {version}, and the installed one has {own}")
+
+
+class Engine:
+    """One file, opened on demand. Given the `room` for so many more bytes, it is opened for writing.
+
+    Messages call the file `name`. LadybugDB takes over the files beside one that it writes.
+    """
+
+    def __init__(self, path: Path, name: Path | None = None, room: int | None = None) -> None:
+        self.path, self._name, self._room = path, name or path, room
         self._handles: tuple[Any, Any] | None = None
-        self._writable, self._streaming, self._room = False, False, 0
+        self._streaming = False
 
     def close(self) -> None:
-        """Closing rolls back an open transaction, and moves the committed ones from the log to the file."""
+        """Closing rolls back an open transaction."""
         handles, self._handles = self._handles, None
         for handle in handles or ():
-            with suppress(RuntimeError):  # on a full disk the log stays, and the next opening replays it
+            with suppress(RuntimeError):  # on a full disk its log stays, and the next opening replays it
                 handle.close()
 
-    def recover(self) -> None:
-        """Replay the log of a writer that was killed."""
-        with self._guard("recover"):
-            self._connect(write=True).execute("CHECKPOINT")
-        self.close()
-        for file in side_files(self.path):
-            if file.suffix in (".lock", ".tmp"):
-                file.unlink(missing_ok=True)
+    def leak(self) -> None:
+        """Let go of the file in such a way that it is never closed."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._handles))
+        self._handles = None
 
-    def read(self, table: Table, names: Sequence[str]) -> pl.DataFrame:
+    def meta(self) -> dict:
+        """The values of the Meta table."""
+        try:
+            rows = self.read(META, list(META.columns))
+        except StatementError as error:
+            raise DatabaseError(
+                f"{self._name} is damaged, or not a graphclust database ({error.__cause__})"
+            ) from error
+        return decode_meta(rows, self._name)
+
+    def columns_in(self, pages: Sequence[range]) -> set[tuple[str, str]]:
+        """The tables and properties that lie on these pages."""
+        found = set()
+        for table in schema_in(self.meta()).values():
+            chunks = f"CALL storage_info('{table.name}') RETURN column_name, start_page_idx, num_pages"
+            for chunk, start, count in self.ask(chunks)[1]:
+                if count and any(span.start < start + count and start < span.stop for span in pages):
+                    names = [name for name in table.columns if f"{chunk}_".startswith(f"{name}_")]
+                    found.add((table.name, max(names, key=len, default="id")))
+        return found
+
+    def read(self, table: Table, names: Sequence[str], in_order: bool = False) -> pl.DataFrame:
+        """Some columns. With `in_order`, the rows come in the same order from every call."""
         own = dict(zip(("from", "to"), _ends(table), strict=True)) if table.ends else {}
         chosen = ", ".join(f"{own.get(name, f'x.`{name}`')} AS c{i}" for i, name in enumerate(names))
+        chosen += " ORDER BY offset(id(x))" * in_order
         with self._guard("read"):
             connection = self._connect(streaming=self._streaming and table == META)
             arrow = connection.execute(f"MATCH {_pattern(table)} RETURN {chosen}").get_as_arrow(1 << 16)
@@ -95,8 +135,6 @@ class Engine:
 
     def ask(self, query: str, parameters: dict[str, Any] | None = None) -> tuple[list[str], list[list]]:
         """The column names and rows of one statement, which LadybugDB lets change no table."""
-        if self._writable:  # patterns without labels misread rows that are still only in the log
-            self.close()
         with self._guard("query"):
             connection = self._connect()
             connection.execute("BEGIN TRANSACTION READ ONLY")
@@ -105,26 +143,20 @@ class Engine:
             connection.execute("COMMIT")
         return found
 
-    def create(self, tables: Schema, rows: Callable[[str], pl.DataFrame], size: int) -> None:
-        """Write a new file of about `size` bytes."""
-        with (
-            self._transaction(size) as execute,
-            progress.step("Writing the database", len(tables)) as advance,
-        ):
-            for table in tables.values():
-                execute(table.definition())
-                if len(frame := rows(table.name)):
-                    execute(f"COPY {table.name} FROM $rows", _given(frame.select(list(table.columns))))
+    def create(self, tables: Schema, frames: Iterable[tuple[str, pl.DataFrame]]) -> None:
+        """Fill a new file."""
+        with self._transaction() as execute, progress.step("Writing the database", len(tables)) as advance:
+            for name, frame in frames:
+                execute(tables[name].definition())
+                if len(frame):
+                    execute(f"COPY {name} FROM $rows", _given(frame.select(list(tables[name].columns))))
                 advance(1)
-        with self._guard("write"):
-            self._connect(write=True).execute("CHECKPOINT")
-        self.close()
+        self.checkpoint()
 
-    def apply(self, tables: Schema, patch: "Patch") -> None:
+    def apply(self, tables: Schema, patch: Patch) -> None:
         """One transaction. A node goes with all its edges, and edges that are not there are passed over."""
-        size = sum(int(rows.estimated_size()) for both in patch.values() for rows in both)
         changed = [table for table in tables.values() if table.name in patch]
-        with self._transaction(size) as execute, progress.step("Writing the changes"):
+        with self._transaction() as execute, progress.step("Writing the changes"):
             for table in changed:
                 _delete_edges(execute, table, patch[table.name][0])
             for table in changed:
@@ -132,16 +164,19 @@ class Engine:
                 if not table.ends:
                     come = _change_nodes(execute, table, gone, come)
                 _insert(execute, table, come)
-        if _size(side_files(self.path)[0]) > LOG_LIMIT:
-            self.close()
+
+    def checkpoint(self) -> None:
+        """Move the committed transactions from LadybugDB's log into the file, and close it."""
+        with self._guard("write"):
+            connection = self._connect()
+            connection.execute("CHECKPOINT")
+            connection.execute("CALL force_checkpoint_on_close=false")
+        self.close()
 
     @contextmanager
-    def _transaction(self, size: int) -> Iterator[Callable[..., Any]]:
-        needed = 3 * size + (1 << 23)
-        if shutil.disk_usage(self.path.parent).free < needed:  # LadybugDB aborts if it cannot write its log
-            raise DatabaseError(f"cannot write {self.path}: the disk has less than {needed >> 20} MB free")
+    def _transaction(self) -> Iterator[Callable[..., Any]]:
         with self._guard("write"):
-            connection = self._connect(write=True, more=size)
+            connection = self._connect()
             connection.execute("BEGIN TRANSACTION")
             yield connection.execute
             connection.execute("COMMIT")
@@ -153,30 +188,57 @@ class Engine:
             yield
         except BaseException as error:
             self.close()
-            if isinstance(error, RuntimeError | IndexError | OverflowError | UnicodeError):
-                raise DatabaseError(f"cannot {action} {self.path}: {error}") from error
-            raise
+            if not isinstance(error, RuntimeError | IndexError | OverflowError | UnicodeError):
+                raise
+            if _NO_MEMORY.search(str(error)):
+                raise DatabaseError(
+                    f"there is not enough memory to {action} {self._name}: {error}"
+                ) from error
+            if "with a different version" in str(error):
+                raise _other_version(self._name, error) from error
+            kind = LockConflict if "Could not set lock" in str(error) else StatementError
+            raise kind(f"cannot {action} {self._name}: {error}") from error
 
-    def _connect(self, write: bool = False, more: int = 0, streaming: bool = False) -> Any:
-        import ladybug
-
-        size = _size(self.path) + _size(side_files(self.path)[0]) + more
-        if (write and not self._writable) or size > self._room or streaming != self._streaming:
+    def _connect(self, streaming: bool = False) -> Any:
+        if streaming != self._streaming:
             self.close()
         if self._handles is None:
-            self._writable, self._room = write, size + size // 2 + (1 << 26)
             self._streaming = streaming
-            database = ladybug.Database(  # without the two sizes it maps 8 TB
-                os.fspath(self.path),
-                read_only=not write,
-                buffer_pool_size=STREAMING if streaming else (1 << 29) + 4 * self._room,
-                max_db_size=1 << (4 * self._room).bit_length(),
-                max_num_threads=threads(),
-                auto_checkpoint=False,
-                throw_on_wal_replay_failure=False,  # a log cut off in mid-write counts up to its last commit
-            )
-            self._handles = ladybug.Connection(database), database
-        return self._handles[0]
+            if self._room is None and any(map(os.path.lexists, side_files(self.path))):
+                with tempfile.TemporaryDirectory() as folder:  # it would take those files for its own
+                    Path(folder, "db").symlink_to(self.path.resolve())
+                    self._open(Path(folder, "db"))
+            else:
+                try:
+                    self._open(self.path)
+                except RuntimeError as error:  # a log cut off in mid-write counts up to its last commit
+                    if "past the end of the file" not in str(error) or self._room is None:
+                        raise
+                    self._open(self.path, whole_log=False)
+        return self._handles[0]  # type: ignore[index]
+
+    def _open(self, path: Path, whole_log: bool = True) -> None:
+        import ladybug
+
+        size = sum(map(_size, [path, *side_files(path)])) + (self._room or 0)
+        room = size + size // 2 + (1 << 26)
+        database = ladybug.Database(  # without the two sizes it maps 8 TB
+            os.fspath(path),
+            read_only=self._room is None,
+            buffer_pool_size=STREAMING if self._streaming else (1 << 29) + 4 * room,
+            max_db_size=1 << (4 * room).bit_length(),
+            max_num_threads=threads(),
+            auto_checkpoint=False,
+            throw_on_wal_replay_failure=whole_log,
+        )
+        self._handles = ladybug.Connection(database), database
+
+
+def _other_version(path: Path, detail: object) -> DatabaseError:
+    return DatabaseError(
+        f"{path} was written by another version of LadybugDB ({detail}); it is left as it is. Use the "
+        "graphclust release that wrote it, or `dump` it there and `restore` it here"
+    )
 
 
 def _size(path: Path) -> int:
@@ -233,7 +295,7 @@ def _change_nodes(
 def _delete_edges(execute: Callable[..., Any], table: Table, gone: pl.DataFrame) -> None:
     if table.ends is None or not len(gone):
         return
-    if table.name == "IN_CLUSTER" and len(gone) <= FEW:
+    if table.name in ("IN_CLUSTER", "IN_BRANCH") and len(gone) <= FEW:
         execute(f"MATCH {_pattern(table)} WHERE a.seq IN $items DELETE x", {"items": gone["from"].to_list()})
         return
     # Naming the far ends by their offsets spares a join of all the edges with their nodes.
@@ -247,8 +309,9 @@ def _delete_edges(execute: Callable[..., Any], table: Table, gone: pl.DataFrame)
     # The join alone would scan every list. This filter on the near ends errs only towards yes.
     sieve = np.zeros(32 * min(len(gone), SIEVE), np.bool_)
     sieve[gone["from"].to_numpy() % len(sieve)] = True
-    sifted = "(list_extract($sieve, a.seq % $size / 32 + 1) >> (a.seq % 32)) & 1 = 1"
-    match = _pattern(table).replace(")", " {seq: c0})", 1)
+    near = _ends(table)[0]
+    sifted = f"(list_extract($sieve, {near} % $size / 32 + 1) >> ({near} % 32)) & 1 = 1"
+    match = _pattern(table).replace(")", f" {{{KEYS[table.ends[0]]}: c0}})", 1)
     execute(
         f"LOAD FROM $rows MATCH {match} WHERE {sifted} WITH x, {gap} AS gap WHERE gap = 0 DELETE x",
         _given(gone)

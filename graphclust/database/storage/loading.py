@@ -3,8 +3,8 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
-from functools import cache, partial
-from typing import Any, cast
+from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,110 +14,100 @@ from ...core.nodes import Nodes
 from ...core.points import Points
 from ...core.space import Space
 from ..runs import JSON_FIELDS, Run
-from ..schema import Table, decode_meta
-from ..state import Facts, State, no_arcs
-from ..unread import Unread
+from ..schema import META, TREE, Patch, Table, decode_meta, schema_in
+from ..state import Deferred, Facts, Geometry, State, no_arcs
 from ..vectors import allocated
-from .tables import schema_in, schema_of, table
+from . import branches
+from .tables import schema_of, table
 
 Reader = Callable[[Table, Sequence[str]], pl.DataFrame]  # some columns of a table, rows in any order
 Scanner = Callable[[Table, Sequence[str], Callable[[pl.DataFrame], Any]], list[Any]]  # see `Engine.scan`
 
 
-def load(meta: dict, read: Reader) -> State:
-    """The state that these tables hold."""
-    return completed(outline(meta, read), _at_once(read))
-
-
-def outline(meta: dict, read: Reader) -> State:
-    """The state with stand-ins for its vectors, nodes and graphs."""
+def load(meta: dict, read: Reader, scan: Scanner | None = None) -> State:
+    """The state that these tables hold. Its geometry and its hierarchy are read on first use."""
     tables = schema_in(meta)
     facts = Facts(**{entry.name: meta[entry.name] for entry in fields(Facts) if entry.name in meta})
 
     def whole(name: str) -> pl.DataFrame:
         return read(tables[name], [column for column in tables[name].columns if column != "vector"])
 
-    def graph(about: dict | None) -> Any:
-        return about and Unread(space=Space.from_json(about["space"]), directed=about["directed"])
+    def at_once(about: Table, names: Sequence[str], job: Callable[[pl.DataFrame], Any]) -> list[Any]:
+        return [job(read(about, [*about.identity, *names]))]
 
     items, members = whole("Item").sort("seq").rechunk(), whole("IN_CLUSTER").sort("from")
-    chosen = members["representative"]
+    seq, chosen, levels = items["seq"].to_numpy(), members["representative"], facts.levels
     corrections = [
         whole(kind.upper()).select(pl.lit(kind).alias("kind"), pl.all()) for kind in ("same", "different")
     ]
-    return State(
-        facts,
-        items,
-        cast(Any, Unread(shape=(len(items), meta["dim"]))) if meta["dim"] else None,
-        whole("EDGE").sort("number") if facts.kind == "graph" else None,
-        cast(Any, Unread()),
-        graph(meta["near"]),
-        graph(meta["linked"]),
-        members["found"].to_numpy(),
-        members["to"].to_numpy(),
-        members["confidence"].to_numpy(),
-        np.searchsorted(items["seq"].to_numpy(), chosen.to_numpy()) if chosen.count() else None,
-        dict(whole("Cluster").drop_nulls("name").sort("id").select("id", "name").iter_rows()),
-        pl.concat(corrections).sort("number", "from"),
-        tuple(map(run_of, whole("Run").sort("id").iter_rows(named=True))),
+    state = State(
+        facts=facts,
+        items=items,
+        edges=whole("EDGE").sort("number") if facts.kind == "graph" else None,
+        hierarchy=Deferred(lambda: branches.from_tables(whole, seq, **levels) if levels else None),
+        found=members["found"].to_numpy(),
+        labels=members["to"].to_numpy(),
+        confidence=members["confidence"].to_numpy(),
+        representatives=np.searchsorted(seq, chosen.to_numpy()) if chosen.count() else None,
+        names=dict(whole("Cluster").drop_nulls("name").sort("id").select("id", "name").iter_rows()),
+        provisional=members["provisional"].to_numpy() if meta["format"] > 1 else np.zeros(len(seq), np.bool_),
+        corrections=pl.concat(corrections).sort("number", "from"),
+        runs=tuple(map(run_of, whole("Run").sort("id").iter_rows(named=True))),
     )
+    return replace(state, geometry=Deferred(partial(_geometry, state, scan or at_once)))
 
 
-def completed(state: State, scan: Scanner) -> State:
-    """An outline with its vectors, nodes and graphs."""
-    tables, n = schema_of(state), len(state)
-    row_of = np.zeros(state.facts.next_seq, np.int32)
+def patched(state: State, patch: Patch, read: Reader, scan: Scanner) -> State:
+    """The state to which this patch leads. `read` and `scan` serve its deferred parts, once it is stored."""
+
+    def after(about: Table, names: Sequence[str]) -> pl.DataFrame:
+        if about.name in TREE:
+            return read(about, names)
+        now = state.items if about.name == "Item" else table(state, about.name)
+        if about.name in patch:
+            gone, come = patch[about.name]
+            kept = now.join(gone, about.identity, "anti", maintain_order="left")
+            now = pl.concat([kept, come.select(now.columns)])
+        return now[list(names)]
+
+    new = load(decode_meta(after(META, list(META.columns)), "the history"), after, scan)
+    same_items, was, now = np.array_equal(new.seq, state.seq), state.facts, new.facts
+    if (
+        same_items
+        and not {"NEAR", "LINKED"} & set(patch)
+        and (was.near, was.linked) == (now.near, now.linked)
+    ):
+        new = replace(new, geometry=state.geometry)
+    if same_items and not set(TREE) & set(patch) and was.levels == now.levels:
+        new = replace(new, hierarchy=state.hierarchy)
+    return new
+
+
+def _geometry(state: State, scan: Scanner) -> Geometry:
+    tables, facts, n = schema_of(state), state.facts, len(state)
+    row_of = np.zeros(facts.next_seq, np.int32)
     row_of[state.seq] = np.arange(n)
     vectors, nodes = None, Nodes.identity(n)
-    if state.vectors is not None:
-        vectors = allocated(*state.vectors.shape)
+    if facts.dim is not None:
+        vectors = allocated(n, facts.dim)
         scan(tables["Item"], ["vector"], partial(_place_vectors, vectors, row_of))
         vectors.flags.writeable = False
-        nodes = Nodes.of_vectors(vectors, drop_zeros=state.graph.space.metric == "cosine")
+        nodes = Nodes.of_vectors(vectors, drop_zeros=facts.near["space"]["metric"] == "cosine")
 
-    def graph(name: str, about: Graph, vectors: np.ndarray | None) -> Graph:
+    def graph(name: str, about: dict, vectors: np.ndarray | None) -> Graph:
         k = n if vectors is None else state.run.settings["k"]  # see `patch.as_written`
         arrays = _joined(n, scan(tables[name], ["weight", "strength"], partial(_lists, row_of, k)))
-        points = None if vectors is None else Points.of(vectors, about.space)
-        return Graph(*arrays, about.space, points, about.directed)
+        space = Space.from_json(about["space"])
+        return Graph(
+            *arrays, space, None if vectors is None else Points.of(vectors, space), about["directed"]
+        )
 
-    linked = state.linked and graph("LINKED", state.linked, None)
-    return replace(
-        state, vectors=vectors, nodes=nodes, graph=graph("NEAR", state.graph, vectors), linked=linked
-    )
-
-
-def patched(state: State, patch: dict[str, tuple[pl.DataFrame, pl.DataFrame]]) -> State:
-    """The state to which this patch leads from the given one."""
-
-    @cache
-    def after(name: str, vectors: bool = False) -> pl.DataFrame:
-        now = state.items if name == "Item" and not vectors else table(state, name)
-        if name not in patch:
-            return now
-        gone, come = patch[name]
-        if vectors and "vector" not in come.columns:
-            return now
-        kept = now.join(gone, schema_of(state)[name].identity, "anti", maintain_order="left")
-        return pl.concat([kept, come.select(now.columns)])
-
-    def read(about: Table, names: Sequence[str]) -> pl.DataFrame:
-        return after(about.name, about.name == "Item" and "vector" in names)[list(names)]
-
-    meta = decode_meta(after("Meta"), "the undo log")
-    new = outline(meta, read)
-    graphs_change = {"NEAR", "LINKED"} & set(patch) or {"near", "linked"} & set(patch["Meta"][0]["key"])
-    if graphs_change or not np.array_equal(new.seq, state.seq):
-        return completed(new, _at_once(read))
-    return replace(new, vectors=state.vectors, nodes=state.nodes, graph=state.graph, linked=state.linked)
+    linked = None if facts.linked is None else graph("LINKED", facts.linked, None)
+    return Geometry(vectors, nodes, graph("NEAR", facts.near, vectors), linked)
 
 
 def run_of(row: dict[str, Any]) -> Run:
     return Run(**row | {key: json.loads(row[key]) for key in JSON_FIELDS})
-
-
-def _at_once(read: Reader) -> Scanner:
-    return lambda about, names, job: [job(read(about, [*about.identity, *names]))]
 
 
 def _place_vectors(vectors: np.ndarray, row_of: np.ndarray, frame: pl.DataFrame) -> None:

@@ -6,24 +6,29 @@ import polars as pl
 from ..._utils.arrays import frozen
 from ...core.graph import Graph
 from ...parallel import kernel, map_blocks
+from ..schema import TREE, Patch
 from ..state import State, no_arcs
+from . import branches
 from .tables import arc_rows, item_rows, schema_of, table
 
-Patch = dict[str, tuple[pl.DataFrame, pl.DataFrame]]
 LARGEST = 2_000_000  # rows of a patch
 MANY = 3_200_000  # arcs of a graph from which an add deletes none
 
 
 def difference(old: State, new: State) -> Patch | None:
     """The patch from one state to the other, or None where writing a new file is the better way."""
-    tables = schema_of(new)
-    if schema_of(old) != tables or not len(old) or old.graph.space is not new.graph.space:
+    tables, same_geometry = schema_of(new), old.geometry is new.geometry
+    if schema_of(old) != tables or not len(old) or not (same_geometry or old.graph.space is new.graph.space):
         return None
-    patch = {}
+    patch, trees = {}, []
+    if old.hierarchy is not new.hierarchy:
+        trees = [branches.to_tables(state.tree, state.seq) for state in (old, new)]
     for name in tables:
         if name == "Item":
             rows = _items(old, new)
         elif name in ("NEAR", "LINKED"):
+            if same_geometry:
+                continue
             was, now = (old.graph, new.graph) if name == "NEAR" else (old.linked, new.linked)
             if was is now:
                 continue
@@ -31,8 +36,12 @@ def difference(old: State, new: State) -> Patch | None:
         elif name == "EDGE":
             before, after = table(old, name), table(new, name)
             rows = before.join(after, "number", "anti"), after.join(before, "number", "anti")
+        elif name in TREE and not trees:
+            continue
         else:
-            before, after = table(old, name), table(new, name)
+            before, after = (
+                (each[name] for each in trees) if name in TREE else (table(old, name), table(new, name))
+            )
             gone, come = _changed(before, after)
             rows = before[gone], after[come]
         if len(rows[0]) or len(rows[1]):
@@ -40,7 +49,12 @@ def difference(old: State, new: State) -> Patch | None:
     return patch if sum(len(rows) for both in patch.values() for rows in both) <= LARGEST else None
 
 
-def as_written(patch: Patch, old: State, new: State) -> Patch:
+def inverse(patch: Patch) -> Patch:
+    """The patch that takes this one back."""
+    return {name: (come, gone) for name, (gone, come) in patch.items()}
+
+
+def as_written(patch: Patch, adding_to: State | None = None) -> Patch:
     """The patch for the file, whose NEAR may hold more than the first k of each list.
 
     One deletion makes LadybugDB copy a thousand lists arc by arc, so an add to a large graph leaves the
@@ -49,10 +63,12 @@ def as_written(patch: Patch, old: State, new: State) -> Patch:
     if "NEAR" not in patch:
         return patch
     gone, come = patch["NEAR"]
-    if new.facts.next_seq > old.facts.next_seq and old.graph.n_edges > MANY:
+    if adding_to is not None and adding_to.graph.n_edges > MANY:
         return patch | {"NEAR": (gone.clear(), come)}
-    between_old = come.filter(pl.max_horizontal("from", "to") < old.facts.next_seq)
-    return patch | {"NEAR": (pl.concat([gone, between_old]).unique(["from", "to"]), come)}
+    back = (
+        come if adding_to is None else come.filter(pl.max_horizontal("from", "to") < adding_to.facts.next_seq)
+    )
+    return patch | {"NEAR": (pl.concat([gone, back]).unique(["from", "to"]), come)}
 
 
 def _changed(before: pl.DataFrame, after: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +88,7 @@ def _changed(before: pl.DataFrame, after: pl.DataFrame) -> tuple[np.ndarray, np.
 
 def _items(old: State, new: State) -> tuple[pl.DataFrame, pl.DataFrame]:
     gone, come = _changed(*(state.items.select("seq", "anchor", "tagged") for state in (old, new)))
-    if old.vectors is new.vectors:  # only names have changed
+    if old.geometry is new.geometry or old.vectors is new.vectors:  # only names have changed
         return old.items[gone], new.items[come]
     return item_rows(old, gone), item_rows(new, come)
 

@@ -1,80 +1,60 @@
-"""A state on disk: whole commits, and the way back from the last one.
+"""A state on disk: whole commits, and the way back and forth through them.
 
-A commit is a patch in one transaction, or a new file renamed over the old. Either way it first saves
-what undoes it in `DB.undo/`, under the name of the revision that it is about to write.
+A commit is a patch in the log, or a new file renamed over the old. Each gets a revision of its own.
 """
 
-import os
 import shutil
+import tempfile
 import uuid
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from ..._utils.signature import is_database
 from ...core.errors import DatabaseError
 from ..runs import Run
-from ..schema import META, RUN, decode_meta, encode_meta
+from ..schema import FORMAT, RUN, Patch, Table, encode_meta, schema_in
 from ..state import State
-from . import loading, tables
-from .engine import Engine, side_files
-from .lock import Lock
-from .patch import Patch, as_written, difference
-
-_FIRST = "first"  # the revision after an empty database, which needs nothing saved to be undone
+from . import cypher, loading, tables
+from .engine import Engine
+from .files import damage, log, seal
+from .files.file import DatabaseFile, check_room, link_or_copy
+from .history import History, write_private
+from .patch import as_written, difference, inverse
 
 
 class Store:
     def __init__(self, path: Path, read_only: bool) -> None:
-        if read_only and not path.exists():
-            raise DatabaseError(f"there is no database {path}")
-        self.check(path)
-        self.path = path.resolve()
-        self.engine = Engine(self.path)
-        self._undo, self._draft = Path(f"{self.path}.undo"), Path(f"{self.path}.draft")
-        crashed = any(file.exists() for file in side_files(self.path))
-        self._lock = Lock(self.path, shared=read_only and not (crashed and os.access(self.path, os.W_OK)))
+        self.file = DatabaseFile(path, read_only, partial(_write, State(), ""))
+        self.path = self.file.path
+        self._known: tuple[str, int] | None = None  # the revision and its format, unless a write has failed
         try:
-            self.created = not self.path.exists()
-            if self.created:
-                self.rewrite(State())
-            elif any(file.exists() for file in side_files(self.path)) and os.access(self.path, os.W_OK):
-                self.engine.recover()
-            self.meta()
+            self._current()
         except BaseException:
-            self.close()
+            self.file.close()
             raise
 
-    @staticmethod
-    def check(path: Path) -> None:
-        if path.exists() and not is_database(path):
-            raise DatabaseError(f"{path} is not a graphclust database; it is left as it is")
-        if not path.parent.is_dir():
-            raise DatabaseError(f"cannot create {path}: the folder {path.parent} does not exist")
+    def load(self) -> State:
+        return loading.load(self.file.reader().meta(), self._read, self._scan)
 
-    def close(self, discard: bool = False) -> None:
-        self.engine.close()
-        if discard:
-            self.path.unlink(missing_ok=True)
-        self._lock.release()
+    def query(self, statement: str, parameters: dict[str, Any] | None) -> pl.DataFrame:
+        statement = cypher.checked(statement)
+        return cypher.frame(*self.file.reader().ask(statement, cypher.values(statement, parameters)))
 
-    def meta(self) -> dict:
-        return _meta(self.engine)
-
-    def outline(self) -> State:
-        return loading.outline(self.meta(), self.engine.read)
-
-    def completed(self, outline: State) -> State:
-        return loading.completed(outline, self.engine.scan)
+    def history(self) -> History:
+        return History.read(Path(f"{self.path}.undo"), self._current()[0])
 
     def info(self) -> dict[str, Any]:
         def count(pattern: str) -> int:
-            return self.engine.ask(f"MATCH {pattern}")[1][0][0]
+            return engine.ask(f"MATCH {pattern}")[1][0][0]
 
-        meta = self.meta()
-        runs = self.engine.read(tables.schema_in(meta)["Run"], list(RUN)).sort("id")
+        engine, history = self.file.reader(), self.history()
+        meta = engine.meta()
+        runs = engine.read(schema_in(meta)["Run"], list(RUN)).sort("id")
         run = loading.run_of(runs.row(-1, named=True)) if len(runs) else Run()
         return {
             "path": str(self.path),
@@ -84,6 +64,7 @@ class Store:
             "dimensions": meta["dim"],
             "items": count("(:Item) RETURN count(*)"),
             "clusters": count("(:Cluster) RETURN count(*)"),
+            "level": (meta.get("levels") or {}).get("chosen"),
             "named": count("(c:Cluster) RETURN count(c.name)"),
             "edges": count("()-[:NEAR]->() RETURN count(*)"),
             "corrections": count("()-[e:SAME|DIFFERENT]->() RETURN count(DISTINCT e.number)"),
@@ -92,132 +73,141 @@ class Store:
             "parameters": run.parameters,
             "settings": run.settings | ({"metric": meta["near"]["space"]["metric"]} if meta["dim"] else {}),
             "columns": meta["item_columns"],
-            "can_undo": self._way_back(meta["revision"]) is not None,
+            "can_undo": history.next(back=True) is not None,
+            "can_redo": history.next(back=False) is not None,
         }
 
-    def commit(self, old: State, new: State, rewrite: bool = False) -> None:
+    def commit(self, old: State, new: State, command: str, summary: str, rewrite: bool = False) -> None:
         """Store `new`. `rewrite` says that stored vectors or columns have changed, which no patch covers."""
-        patch = None if rewrite else difference(old, new)
+        if not old.facts.next_seq:  # undo stops short of the first items
+            return self.rewrite(new)
+        patch = None if rewrite or self._current()[1] < FORMAT else difference(old, new)
         if patch == {}:
             return
-        revision = uuid.uuid4().hex if old.runs or old.facts.next_seq else _FIRST
-        saved, previous = self._undo / revision, self.meta()["revision"]
-        try:
+        revision, size = uuid.uuid4().hex, self.path.stat().st_size
+        with self._writing() as (history, previous):
+            saved = history.new_file("database" if patch is None else "patch")
+
+            def record() -> None:
+                history.after(command, summary, saved, size).write(revision)
+
             if patch is None:
-                self._replace(new, revision, None if revision == _FIRST else saved)
+                self.file.replace(partial(_write, new, revision), saved, record)
             else:
-                gone, come = patch.get("Meta", (encode_meta({}).cast(pl.String),) * 2)
-                patch["Meta"] = gone.vstack(_stamp(previous)), come.vstack(_stamp(revision))
-                _save(patch, saved)
-                self.engine.apply(tables.schema_of(new), as_written(patch, old, new))
-        except (DatabaseError, OSError):
-            if not any(file.exists() for file in side_files(self.path)):  # else the outcome is still open
-                self._forget(keep=self.meta()["revision"])
-            raise
-        self._forget(keep=revision)
+                write_private(saved, log.encode(patch))
+                record()
+                adding = new.facts.next_seq > old.facts.next_seq
+                self.file.append(_stamped(as_written(patch, old if adding else None), previous, revision))
+            self._known = revision, FORMAT
 
     def rewrite(self, state: State) -> None:
-        """Replace the file by one that holds this state and no trace of any earlier one."""
-        self._replace(state, "", None)
-        self._forget()
+        """Replace the file by one that holds this state, with no history and no trace of an earlier one."""
+        revision = uuid.uuid4().hex
+        with self._writing():
+            self.file.replace(partial(_write, state, revision), None, lambda: None)
+            self._known = revision, FORMAT
 
-    def undo(self, state: State, dry_run: bool) -> State:
-        """Go back to the state before the last commit, which led to the given one."""
-        meta = self.meta()
-        saved = self._way_back(meta["revision"])
-        if saved is None:
-            raise DatabaseError(f"{self.path} has nothing to undo")
-        patch = None
-        if meta["revision"] == _FIRST:
-            before = State()
-        elif saved.is_dir():
-            names = [name for name in tables.schema_in(meta) if (saved / f"{name}.gone").exists()]
-            patch = {name: (_part(saved, name, "come"), _part(saved, name, "gone")) for name in names}
-            before = loading.patched(state, patch)
-        else:
-            with closing(Engine(saved)) as engine:
-                before = loading.completed(loading.outline(_meta(engine), engine.read), engine.scan)
+    def travel(self, state: State, back: bool, dry_run: bool) -> State:
+        """Undo the command that led to this state, or redo the next one. Returns the state after that."""
+        history, verb = self.history(), "undo" if back else "redo"
+        if (entry := history.next(back)) is None:
+            raise DatabaseError(f"{self.path} has nothing to {verb}")
+        saved = history.folder / entry.file
+        if saved.suffix == ".patch":
+            return self._replay(state, saved, back, dry_run)
+        if dry_run:
+            with tempfile.TemporaryDirectory() as folder:
+                self._fetch(saved, copy := Path(folder, "db"))
+                with closing(Engine(copy)) as engine:
+                    return loading.load(engine.meta(), engine.read)
+        with self._writing():
+            here, revision = history.new_file("database"), []
+            self.file.replace(
+                lambda draft: revision.append(self._fetch(saved, draft)),
+                here,
+                lambda: history.moved(back, here).write(*revision),
+            )
+        return self.load()
+
+    def _replay(self, state: State, saved: Path, back: bool, dry_run: bool) -> State:
+        with _from_history(saved):
+            ((patch, _),) = log.decode(saved.read_bytes())
+        patch, revision = inverse(patch) if back else patch, uuid.uuid4().hex
+        new = loading.patched(state, patch, self._read, self._scan)
         if not dry_run:
-            if patch is None:
-                self._replace(before, "", None)
+            with self._writing() as (history, previous):
+                history.moved(back).write(revision)
+                self.file.append(_stamped(as_written(patch), previous, revision))
+                self._known = revision, FORMAT
+        return new
+
+    def _fetch(self, saved: Path, target: Path) -> str:
+        """Put the database on the far side of a command at `target`, and return its revision."""
+        with _from_history(saved):
+            if saved.is_dir():  # a patch of format 1, which applies to the file as it is now
+                patch = log.from_parts(
+                    [part.name for part in saved.iterdir()], lambda p: (saved / p).read_bytes()
+                )
+                shutil.copyfile(self.path, target)
+                seal.remove(target)
             else:
-                self.engine.apply(tables.schema_in(meta), as_written(patch, state, before))
-            self._forget()
-        return before
+                damage.verified(saved)
+                link_or_copy(saved, target)
+        if saved.is_dir():
+            with closing(Engine(target, self.path, room=self.path.stat().st_size)) as engine:
+                engine.apply(schema_in(engine.meta()), as_written(inverse(patch)))
+                engine.checkpoint()
+        with closing(Engine(target, saved)) as engine:
+            return engine.meta()["revision"]
 
-    def _way_back(self, revision: str) -> Path | None:
-        saved = self._undo / revision
-        return saved if revision == _FIRST or (revision.isalnum() and saved.exists()) else None
-
-    def _replace(self, state: State, revision: str, saved: Path | None) -> None:
-        def rows(name: str) -> pl.DataFrame:
-            frame = tables.table(state, name)
-            return frame.vstack(_stamp(revision)) if name == "Meta" else frame
-
-        self.engine.close()
-        if self.path.exists() and any(file.exists() for file in side_files(self.path)):
-            raise DatabaseError(f"cannot write {self.path}: its log could not be merged; is the disk full?")
-        arcs = state.graph.n_edges + (state.linked.n_edges if state.linked else 0)
-        size = int(state.items.estimated_size()) + 40 * arcs + getattr(state.vectors, "nbytes", 0)
-        size += 0 if state.edges is None else 2 * int(state.edges.estimated_size())
+    @contextmanager
+    def _writing(self) -> Iterator[tuple[History, str]]:
+        """Yields the history and the revision. Only the history of the revision that is reached stays."""
+        history, revision = self.history(), self._current()[0]
+        history.prune(revision)  # a killed writer may have left a second name of the live file
+        self._known = None
         try:
-            self._delete_draft()
-            _delete(*side_files(self.path))
-            Engine(self._draft).create(tables.schema_of(state), rows, size)
-            if self.path.exists():
-                shutil.copymode(self.path, self._draft)
-            if saved is not None:
-                self._undo.mkdir(0o700, exist_ok=True)
-                try:
-                    os.link(self.path, saved)
-                except OSError:  # a file system without hard links
-                    shutil.copy(self.path, saved)
-            os.replace(self._draft, self.path)
+            yield history, revision
+        except OSError as error:
+            raise DatabaseError(f"cannot write {self.path}: {error}") from error
         finally:
-            self._delete_draft()
+            with suppress(DatabaseError, OSError):
+                self.history().prune(self._current()[0])
 
-    def _delete_draft(self) -> None:
-        _delete(self._draft, *side_files(self._draft))
+    def _current(self) -> tuple[str, int]:
+        if self._known is None:
+            meta = self.file.reader().meta()
+            self._known = meta["revision"], meta["format"]
+        return self._known
 
-    def _forget(self, keep: str = "") -> None:
-        """Delete what undoes any revision but `keep`, and the draft of a writer that was killed."""
-        self._delete_draft()
-        if self._undo.is_dir():
-            _delete(*(entry for entry in self._undo.glob("[0-9a-f]" * 32) if entry.name != keep))
-            if not any(self._undo.iterdir()):
-                self._undo.rmdir()
+    def _read(self, table: Table, names: Sequence[str]) -> pl.DataFrame:
+        return self.file.reader().read(table, names)
+
+    def _scan(self, *arguments: Any) -> list[Any]:
+        return self.file.reader().scan(*arguments)
 
 
-def _meta(engine: Engine) -> dict:
+def _write(state: State, revision: str, path: Path) -> None:
+    def stamped(name: str, frame: pl.DataFrame) -> tuple[str, pl.DataFrame]:
+        return name, frame.vstack(encode_meta({"revision": revision})) if name == "Meta" else frame
+
+    arcs = state.graph.n_edges + (state.linked.n_edges if state.linked else 0)
+    size = int(state.items.estimated_size()) + 40 * arcs + getattr(state.vectors, "nbytes", 0)
+    size += 0 if state.edges is None else 2 * int(state.edges.estimated_size())
+    check_room(path, size)
+    with closing(Engine(path, room=size)) as engine:
+        engine.create(tables.schema_of(state), starmap(stamped, tables.all_tables(state)))
+
+
+def _stamped(patch: Patch, previous: str, revision: str) -> Patch:
+    gone, come = patch.get("Meta", (encode_meta({}).cast(pl.String),) * 2)
+    stamps = encode_meta({"revision": previous}), encode_meta({"revision": revision})
+    return patch | {"Meta": (gone.vstack(stamps[0]), come.vstack(stamps[1]))}
+
+
+@contextmanager
+def _from_history(saved: Path) -> Iterator[None]:
     try:
-        rows = engine.read(META, list(META.columns))
-    except DatabaseError as error:
-        raise DatabaseError(
-            f"{engine.path} is damaged, or not a graphclust database ({error.__cause__})"
-        ) from error
-    return decode_meta(rows, engine.path)
-
-
-def _stamp(revision: str) -> pl.DataFrame:
-    return encode_meta({"revision": revision})
-
-
-def _save(patch: Patch, folder: Path) -> None:
-    folder.parent.mkdir(0o700, exist_ok=True)
-    folder.mkdir()
-    for name, both in patch.items():
-        for side, rows in zip(("gone", "come"), both, strict=True):
-            with (folder / f"{name}.{side}").open("wb") as file:
-                rows.write_ipc(file)
-
-
-def _part(folder: Path, name: str, side: str) -> pl.DataFrame:
-    return pl.read_ipc((folder / f"{name}.{side}").read_bytes())
-
-
-def _delete(*paths: Path) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        yield
+    except (DatabaseError, OSError, ValueError, pl.exceptions.PolarsError) as error:
+        raise DatabaseError(f"the history's file {saved} is damaged or gone; nothing was changed") from error

@@ -1,6 +1,7 @@
 """A state as the tables of the schema."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -12,20 +13,15 @@ from .. import columns
 from ..runs import JSON_FIELDS
 from ..schema import EDGE, FORMAT, RUN, Schema, encode_meta, schema
 from ..state import State, no_rows
+from . import branches
 
 
 def schema_of(state: State) -> Schema:
     def types(frame: Any, names: dict[str, str]) -> dict[str, str]:
         return {name: columns.cypher_type(frame[name].dtype) for name in names.values()}
 
-    dim = None if state.vectors is None else state.vectors.shape[1]
     facts = state.facts
-    return schema(dim, types(state.items, facts.item_columns), types(state.edges, facts.edge_columns))
-
-
-def schema_in(meta: dict) -> Schema:
-    """The schema that a Meta table describes."""
-    return schema(meta["dim"], meta["item_types"], meta["edge_types"])
+    return schema(facts.dim, types(state.items, facts.item_columns), types(state.edges, facts.edge_columns))
 
 
 def table(state: State, name: str) -> pl.DataFrame:
@@ -53,7 +49,9 @@ def table(state: State, name: str) -> pl.DataFrame:
             seq, chosen = state.seq, state.representatives
             member = {"from": seq, "to": state.labels, "confidence": state.confidence, "found": state.found}
             representative = pl.lit(None, pl.Int64) if chosen is None else pl.Series(seq[chosen])
-            return pl.DataFrame(member).with_columns(representative=representative)
+            return pl.DataFrame(member).with_columns(
+                representative=representative, provisional=state.provisional
+            )
         case "NEAR" | "LINKED":
             graph = (state.graph if name == "NEAR" else state.linked) or State().graph
             return arc_rows(state.seq, graph, graph.sources(), slice(None))
@@ -61,6 +59,12 @@ def table(state: State, name: str) -> pl.DataFrame:
             return no_rows(EDGE) if state.edges is None else state.edges
         case _:
             return state.corrections.filter(kind=name.lower()).drop("kind")
+
+
+def all_tables(state: State) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Each table by name, one at a time."""
+    tree = branches.to_tables(state.tree, state.seq)
+    return ((name, tree[name] if name in tree else table(state, name)) for name in schema_of(state))
 
 
 def item_rows(state: State, rows: np.ndarray | slice) -> pl.DataFrame:
@@ -77,15 +81,9 @@ def arc_rows(seq: np.ndarray, graph: Graph, sources: np.ndarray, arcs: np.ndarra
 
 
 def _meta(state: State) -> pl.DataFrame:
-    def described(graph: Graph | None) -> dict | None:
-        return None if graph is None else {"space": graph.space.to_json(), "directed": bool(graph.directed)}
-
     tables, facts = schema_of(state), state.facts
     derived = {
-        "dim": None if state.vectors is None else state.vectors.shape[1],
         "item_types": {name: tables["Item"].columns[name] for name in facts.item_columns.values()},
         "edge_types": {name: tables["EDGE"].columns[name] for name in facts.edge_columns.values()},
-        "near": described(state.graph),
-        "linked": described(state.linked),
     }
     return encode_meta({"application": "graphclust", "format": FORMAT} | asdict(facts) | derived)

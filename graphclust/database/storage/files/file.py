@@ -1,0 +1,341 @@
+"""The database file: opening it safely, committing to its log, merging the log, and replacing it whole.
+
+LadybugDB creates and deletes `NAME.tmp`, `NAME.shadow` and other files beside the one it writes, whoever
+made them, and for everyone to read. So it writes only through a hard link in a private work folder.
+"""
+
+import os
+import shutil
+import sys
+import time
+import uuid
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from ...._utils.signature import is_database
+from ....core.errors import DatabaseError
+from ...schema import Patch, revision_in, schema_in
+from ..engine import Engine, LockConflict, side_files
+from . import damage, log, seal
+from .damage import DamageError
+from .lock import Lock, creating
+from .seal import Seal
+
+LOG_LIMIT = 1 << 26  # bytes of log that a long-lived writer lets pile up
+FRESH = 60  # seconds for which a check of the file's bytes is trusted
+_open_files: "weakref.WeakSet[DatabaseFile]" = weakref.WeakSet()
+
+
+class DatabaseFile:
+    """A locked and checked file. `create` writes a missing one at the path that it is given."""
+
+    def __init__(self, path: Path, read_only: bool, create: Callable[[Path], None]) -> None:
+        check_path(path, read_only)
+        self.path = path.resolve()
+        self.created, self.forked = False, False
+        self._log, self._work = Path(f"{self.path}.wal"), Path(f"{self.path}.graphclust-work")
+        self._link, self._draft = self._work / "link", self._work / "draft"
+        self._engine = Engine(self.path)
+        self._lock = self._locked(read_only, create)
+        _open_files.add(self)
+        try:
+            self._verify()
+            if self._needs_recovery():
+                self._recover(read_only)
+        except BaseException:
+            self.close(discard=self.created, merge=False)
+            raise
+
+    def reader(self) -> Engine:
+        """The engine, on a file that holds every commit."""
+        self.merge()
+        return self._engine
+
+    def append(self, patch: Patch) -> None:
+        """Commit a patch: write it to the log, and then its end to the seal."""
+        record = log.encode(patch)
+        check_room(self.path, len(record))
+        now = self._seal or seal.apply(self.path)
+        if not self._logged():
+            self._drop_log()
+            if os.path.lexists(self._log):
+                raise DatabaseError(f"{self._log} is not graphclust's, but it needs that name; move it away")
+            now = now.pointing(self.path, uuid.uuid4().bytes, 0)
+            self._log.touch(0o600, exist_ok=False)
+            record = log.SIGNATURE + now.token + record
+            _sync_folder(self.path.parent)
+        copy_access(self.path, self._log)
+        with self._log.open("r+b") as file:
+            file.seek(now.logged)
+            file.write(record)
+            seal.sync(file)
+        now.pointing(self.path, now.token, now.logged + len(record))
+        if now.logged + len(record) > LOG_LIMIT:
+            self._merge_if_possible()
+
+    def merge(self) -> None:
+        """Move the log's commits into the file. If this is interrupted, the next opening finishes it."""
+        if not (self._logged() or self._interrupted()):
+            return
+        self._engine.close()
+        if time.monotonic() - self._checked > FRESH:  # else new damage would be sealed in
+            self._verify()
+        patches = self._committed()
+        check_room(self.path, self._logged())
+        with self._work_folder():
+            try:
+                os.link(self.path, self._link)
+            except OSError:  # a file system without hard links
+                shutil.copyfile(self.path, self._link)
+            try:
+                self._apply(patches)
+            except LockConflict:  # on macOS and NFS, LadybugDB's lock and ours exclude each other
+                self._link.unlink()
+                shutil.copyfile(self.path, self._link)
+                self._apply(patches)
+            seal.apply(self._link, log.token(self._log) or bytes(16))
+            if not self._link.samefile(self.path):
+                self._install(self._link)
+        self._drop_log()
+
+    def replace(self, write: Callable[[Path], None], keep: Path | None, before: Callable[[], None]) -> None:
+        """Commit a whole new file, which `write` makes. The old one stays as `keep`, if that is given."""
+        self.merge()
+        self._drop_log()
+        with self._work_folder():
+            write(self._draft)
+            if Seal.of(self._draft) is None:
+                seal.apply(self._draft)
+            if keep is not None:
+                link_or_copy(self.path, keep)
+            before()
+            self._engine.close()
+            self._install(self._draft)
+
+    def close(self, discard: bool = False, merge: bool = True) -> None:
+        """Merge the log and unlock; or, to `discard` a file that was created in vain, delete it."""
+        if self.forked:
+            return
+        try:
+            if merge and not discard:
+                self._merge_if_possible()
+            self._engine.close()
+            if discard:
+                self.path.unlink(missing_ok=True)
+        finally:
+            self._lock.release()
+
+    def leave_to_parent(self) -> None:
+        """In a forked child: closing would wait for threads that it lacks, and write the parent's file."""
+        self.forked = True
+        self._engine.leak()
+        self._lock.drop()
+
+    @property
+    def _seal(self) -> Seal | None:
+        """None also if another program has written the file since it was sealed."""
+        found = Seal.of(self.path)
+        return found if found is not None and found.header == seal.header(self.path) else None
+
+    def _locked(self, read_only: bool, create: Callable[[Path], None]) -> Lock:
+        if not self.path.exists():
+            with creating(self.path.parent):
+                if not self.path.exists():
+                    with self._work_folder():
+                        create(self._draft)
+                        seal.apply(self._draft)
+                        os.replace(self._draft, self.path)
+                    self.created = True
+                    return Lock(self.path, shared=False)
+        if not (read_only or os.access(self.path, os.W_OK)):
+            raise DatabaseError(
+                f"{self.path} cannot be written; open it read-only, or change its permissions"
+            )
+        return Lock(self.path, shared=read_only)
+
+    def _verify(self) -> None:
+        damage.verified(self.path)
+        self._checked = time.monotonic()
+
+    def _logged(self) -> int:
+        """The committed bytes of the log. Without a seal a merge was under way, and all of it counts."""
+        now = self._seal
+        if now is None:
+            return 0 if log.token(self._log) is None else self._log.stat().st_size
+        return now.logged if self._log.exists() else 0
+
+    def _interrupted(self) -> bool:
+        return self._seal is None and any(file.exists() for file in side_files(self._link))
+
+    def _needs_recovery(self) -> bool:
+        now, token = self._seal, log.token(self._log)
+        if now is not None and token not in (None, now.token):
+            raise self._stale()
+        if now is not None and now.logged and not self._log.exists():
+            warnings.warn(
+                f"{self.path} lacks its last commands: it was copied while open, or {self._log} was deleted",
+                stacklevel=1,
+            )
+        return bool(self._logged() or self._interrupted() or self._format1_logs())
+
+    def _recover(self, read_only: bool) -> None:
+        """Finish the work of a writer that was killed."""
+        if not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
+            raise DamageError(self.path, f"{self.path} has a log to merge, but cannot be written")
+        self._lock.change(shared=False)
+        moved = self._format1_logs()
+        try:
+            for old, new in moved.items():
+                self._work.mkdir(0o700, exist_ok=True)
+                os.replace(old, new)
+            self.merge()
+        except DatabaseError:
+            for old, new in moved.items():
+                with suppress(FileNotFoundError):
+                    os.replace(new, old)
+            raise
+        self._lock.change(shared=read_only)
+
+    def _format1_logs(self) -> dict[Path, Path]:
+        """LadybugDB's own logs, which format 1 kept beside the file, and their places in the work folder."""
+        if self._seal is not None:
+            return {}
+        own_id, found = seal.header(self.path)[28:44], {}
+        for old, new in zip(side_files(self.path), side_files(self._link), strict=True):
+            if old.is_file() and not is_database(old) and own_id in seal.header(old):
+                found[old] = new
+        return found
+
+    def _committed(self) -> list[Patch]:
+        if not (logged := self._logged()):
+            return []
+        patches, whole = log.read(self._log, logged)
+        if log.token(self._log) is None:
+            raise DamageError(self.path, f"{self._log} is damaged at its start")
+        if not whole:
+            cause = (
+                f"{self._log} is damaged or cut off: commands after its first {len(patches)} cannot be read"
+            )
+            raise DamageError(self.path, cause)
+        os.truncate(self._log, logged)
+        return patches
+
+    def _apply(self, patches: list[Patch]) -> None:
+        size = sum(
+            int(rows.estimated_size()) for patch in patches for both in patch.values() for rows in both
+        )
+        with closing(Engine(self._link, self.path, room=size)) as engine:
+            meta = engine.meta()
+            starts = [revision_in(patch["Meta"][0]) for patch in patches]
+            revisions = [*starts, *(revision_in(patch["Meta"][1]) for patch in patches[-1:])]
+            if patches and meta["revision"] not in revisions:
+                raise self._stale()
+            seal.remove(self._link)
+            for patch in patches[revisions.index(meta["revision"]) if patches else 0 :]:
+                engine.apply(schema_in(meta), patch)
+            engine.checkpoint()
+
+    def _merge_if_possible(self) -> None:
+        try:
+            self.merge()
+        except (DatabaseError, OSError) as error:
+            warnings.warn(f"{error}; your changes are safe in {self._log}, so keep it", stacklevel=1)
+
+    def _install(self, new: Path) -> None:
+        copy_access(self.path, new)
+        self._lock.replace(new)
+        _sync_folder(self.path.parent)
+
+    def _drop_log(self) -> None:
+        """Delete a log of ours that holds no commit, as a kill at the wrong moment may leave."""
+        now = self._seal
+        if now is not None and self._log.is_file():
+            begun = any(now.token) and not self._log.stat().st_size
+            if begun or log.token(self._log) == now.token:
+                self._log.unlink()
+
+    @contextmanager
+    def _work_folder(self) -> Iterator[None]:
+        self._work.mkdir(0o700, exist_ok=True)
+        self._clear_work()
+        try:
+            yield
+        finally:
+            self._clear_work()
+            with suppress(OSError):
+                self._work.rmdir()
+
+    def _clear_work(self) -> None:
+        """While the file has no seal, LadybugDB needs the logs beside the link to recover it."""
+        unsealed = self.path.exists() and self._seal is None
+        for file in [*self._work.glob("draft*"), *self._work.glob("link" if unsealed else "link*")]:
+            file.unlink()
+
+    def _stale(self) -> DatabaseError:
+        return DatabaseError(
+            f"{self._log} is the log of another version of {self.path.name}, as after restoring a backup. "
+            "Nothing was changed. To use the file as it is, move the log away"
+        )
+
+
+def check_path(path: Path, must_exist: bool = False) -> None:
+    """Refuse a path that holds something else, or at which no database can be made."""
+    if must_exist and not path.exists():
+        raise DatabaseError(f"there is no database {path}")
+    if path.exists() and not is_database(path):
+        if path.is_file() and Seal.of(path) is not None:
+            raise DamageError(path, f"{path} is damaged at its start")
+        raise DatabaseError(f"{path} is not a graphclust database; it is left as it is")
+    if not path.parent.is_dir():
+        raise DatabaseError(f"cannot create {path}: the folder {path.parent} does not exist")
+    if str(path.resolve()).encode(errors="replace").decode() != str(path.resolve()):
+        raise DatabaseError(f"LadybugDB needs a path in UTF-8; rename {os.fsencode(path.resolve())!r}")
+
+
+def check_room(path: Path, size: int) -> None:
+    """Refuse to write about `size` bytes without room to spare: LadybugDB aborts if its log does not fit."""
+    needed = 3 * size + (1 << 23)
+    if shutil.disk_usage(path.parent).free < needed:
+        raise DatabaseError(f"cannot write {path}: the disk has less than {needed >> 20} MB free")
+
+
+def copy_access(source: Path, target: Path) -> None:
+    """Let those read `target` who may read `source`, and nobody else."""
+    given, now = source.stat(), target.stat()
+    mode = given.st_mode & 0o777
+    if sys.platform != "win32" and (given.st_uid, given.st_gid) != (now.st_uid, now.st_gid):
+        try:
+            os.chown(target, given.st_uid if os.geteuid() == 0 else -1, given.st_gid)
+        except OSError:
+            mode &= ~0o070
+    if mode != now.st_mode & 0o777:
+        target.chmod(mode)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """Give a file that nobody will change a second name."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy(source, target)
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # not every system can
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _after_fork() -> None:
+    for file in _open_files:
+        file.leave_to_parent()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)
