@@ -1,4 +1,4 @@
 """In: a method's labels, and what the user knows (sources, names, `same`, `different`).
 
-Out: labels that honour every constraint.
+Out: labels that keep every constraint.
 """

@@ -10,7 +10,7 @@ from .._utils.arrays import renumber
 from ..core.clustering import Clustering
 from ..core.graph import Graph
 from ..kernels import components
-from .splitting import Marks, split
+from .splitting import CannotLinks, split
 
 Subgraph = Callable[[np.ndarray], Graph]
 
@@ -28,16 +28,16 @@ class Constraints:
     same: np.ndarray = field(default_factory=_no_pairs)  # (m, 2)
     different: np.ndarray = field(default_factory=_no_pairs)  # (m, 2)
 
-    def marks(self, bonds: np.ndarray) -> Marks:
-        """Every reason to keep items apart, in one form. `bonds` numbers the sets that `same` holds."""
+    def cannot_links(self, must_link: np.ndarray) -> CannotLinks:
+        """Every reason to keep items apart, in one form. `must_link` numbers the sets that `same` holds."""
         sourced, source = codes(self.sources)
         named, name = codes(self.names)
         pair = np.repeat(np.arange(len(self.different)), 2)
         ends = self.different.ravel()
-        return Marks(
+        return CannotLinks(
             np.concatenate([named, ends, sourced]),
             np.concatenate([np.zeros_like(name), 1 + pair, 1 + len(self.different) + source]),
-            np.concatenate([name, bonds[ends], bonds[sourced]]),
+            np.concatenate([name, must_link[ends], must_link[sourced]]),
         )
 
 
@@ -56,7 +56,7 @@ def codes(texts: pl.Series | None) -> tuple[np.ndarray, np.ndarray]:
 
 
 def tag_pairs(tags: pl.Series | None) -> np.ndarray:
-    """Pairs of rows (m, 2) that tie each tagged item to the first with its tag."""
+    """Pairs of rows (m, 2) that link each tagged item to the first with its tag."""
     rows, code = codes(tags)
     first = rows[np.unique(code, return_index=True)[1]][code]
     return np.column_stack([first, rows])[first != rows]
@@ -73,25 +73,25 @@ def enforce(labels: np.ndarray, constraints: Constraints, subgraph: Subgraph) ->
     """Labels that keep every constraint. `subgraph` gives the graph of some items, if they must be split.
 
     `same` merges whole clusters, but only after each is split where it breaks a constraint by itself. So an
-    item parted from one cluster and tied to another moves, and does not join the two.
+    item parted from one cluster and linked to another moves, and does not join the two.
     """
-    bonds = join(np.arange(len(labels)), constraints.same)
-    marks = constraints.marks(bonds)
-    groups = join(_parted(labels, bonds, marks, subgraph), constraints.same)
-    return renumber(_parted(groups, bonds, marks, subgraph))
+    must_link = join(np.arange(len(labels)), constraints.same)
+    apart = constraints.cannot_links(must_link)
+    groups = join(_parted(labels, must_link, apart, subgraph), constraints.same)
+    return renumber(_parted(groups, must_link, apart, subgraph))
 
 
-def _parted(labels: np.ndarray, bonds: np.ndarray, marks: Marks, subgraph: Subgraph) -> np.ndarray:
-    """The labels, after splitting each cluster in which marks clash."""
-    marks, labels = marks.where(marks.clashing(labels)), labels.astype(np.int64)
-    if len(marks.items):
-        broken = np.flatnonzero(np.isin(labels, labels[marks.items]))
-        marks = replace(marks, items=np.searchsorted(broken, marks.items))
+def _parted(labels: np.ndarray, must_link: np.ndarray, apart: CannotLinks, subgraph: Subgraph) -> np.ndarray:
+    """The labels, after splitting each cluster in which constraints clash."""
+    apart, labels = apart.where(apart.clashing(labels)), labels.astype(np.int64)
+    if len(apart.items):
+        broken = np.flatnonzero(np.isin(labels, labels[apart.items]))
+        apart = replace(apart, items=np.searchsorted(broken, apart.items))
         _, within, sizes = np.unique(
-            labels[broken] << 32 | bonds[broken], return_inverse=True, return_counts=True
+            labels[broken] << 32 | must_link[broken], return_inverse=True, return_counts=True
         )
-        drawn = sizes[within] < np.bincount(bonds)[bonds[broken]]
-        parts = split(subgraph(broken), labels[broken], within, marks, drawn)
+        drawn = sizes[within] < np.bincount(must_link)[must_link[broken]]
+        parts = split(subgraph(broken), labels[broken], within, apart, drawn)
         labels[broken] = labels.max() + 1 + parts
     return labels
 
@@ -103,7 +103,7 @@ def own_representatives(labels: np.ndarray, representatives: np.ndarray | None) 
     return np.where(labels[representatives] == labels, representatives, np.arange(len(labels)))
 
 
-def honour(clustering: Clustering) -> dict:
+def constrained(clustering: Clustering) -> dict:
     """The fields of a clustering that change when its items' sources and tags are kept."""
     items = clustering.items
     if items.sources is None and items.names is None:

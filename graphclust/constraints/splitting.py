@@ -14,22 +14,22 @@ NO_BOUNDARY = 0.6  # two parts are one if they share this much of the weight tha
 FEW_MARKED = 0.25  # ... and in one of them the marked nodes are at most this share of the smaller's size
 LOOSE = 0.4  # of its part's mean weight: below this a node is a loose member
 TWIN = 1.25  # a node stays with a marked one whose link is this much stronger than its others
-DRAWN = 0.5  # how much of its weight counts for a node that is tied to another group
+DRAWN = 0.5  # how much of its weight counts for a node that is linked to another group
 FAINT = 1e-12
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # two ends and a weight
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
-    """Two items may not share a cluster if they carry one key with different values."""
+class CannotLinks:
+    """Marks on items. Two items may not share a cluster if they carry one key with different values."""
 
     items: np.ndarray
     keys: np.ndarray
     values: np.ndarray
 
-    def where(self, keep: np.ndarray) -> "Marks":
-        return Marks(self.items[keep], self.keys[keep], self.values[keep])
+    def where(self, keep: np.ndarray) -> "CannotLinks":
+        return CannotLinks(self.items[keep], self.keys[keep], self.values[keep])
 
     def clashing(self, labels: np.ndarray) -> np.ndarray:
         """Whether each mark meets another value of its key in its own cluster."""
@@ -38,7 +38,7 @@ class Marks:
         return np.bincount(inverse, self.values != self.values[first][inverse])[inverse] > 0
 
 
-NO_MARKS = Marks(*np.zeros((3, 0), np.int64))
+NO_LINKS = CannotLinks(*np.zeros((3, 0), np.int64))
 
 
 def sharpened(graph: Graph) -> np.ndarray:
@@ -48,12 +48,14 @@ def sharpened(graph: Graph) -> np.ndarray:
     return weights if graph.metric == "graph" else np.square(np.square(weights))
 
 
-def split(graph: Graph, groups: np.ndarray, bonds: np.ndarray, marks: Marks, drawn: np.ndarray) -> np.ndarray:
-    """Parts of `groups` in which no marks clash. Nodes of one bond, numbered from 0, stay together.
+def split(
+    graph: Graph, groups: np.ndarray, must_link: np.ndarray, apart: CannotLinks, drawn: np.ndarray
+) -> np.ndarray:
+    """Parts of `groups` in which no marks clash. Each must-link set, numbered from 0, stays together.
 
     Average linkage that skips forbidden merges finds the boundary between two people. Where it had to
     cut through one person, the cut is undone, and only the marked nodes that fit worst leave.
-    Nodes that a bond has `drawn` to another group leave more readily.
+    Nodes that a must-link has `drawn` to another group leave more readily.
     """
     sources, targets = graph.sources(), graph.indices
     inside = groups[sources] == groups[targets]
@@ -63,39 +65,41 @@ def split(graph: Graph, groups: np.ndarray, bonds: np.ndarray, marks: Marks, dra
         np.concatenate([targets[inside], first[group]]),
         np.concatenate([sharpened(graph)[inside], np.zeros(len(groups))]) + FAINT,
     )
-    bonds, links = _with_twins(bonds, links, marks)
-    parts = _agglomerate(bonds, links, marks)
-    return _agglomerate(_heal(parts, bonds, links, marks, drawn), links, marks)
+    must_link, links = _with_twins(must_link, links, apart)
+    parts = _agglomerate(must_link, links, apart)
+    return _agglomerate(_heal(parts, must_link, links, apart, drawn), links, apart)
 
 
-def _with_twins(bonds: np.ndarray, links: Links, marks: Marks) -> tuple[np.ndarray, Links]:
-    """The bonds, with each free node tied to a marked one that is far closer to it than any other.
+def _with_twins(must_link: np.ndarray, links: Links, apart: CannotLinks) -> tuple[np.ndarray, Links]:
+    """The must-link sets, with each free node linked to a marked one that is far closer to it than any other.
 
     The links between such twins fade, since they say nothing of how well the two fit their cluster.
     """
     sources, targets, weights = links
-    marked = np.bincount(marks.items, minlength=len(bonds)) > 0
-    best = np.zeros(len(bonds))
+    marked = np.bincount(apart.items, minlength=len(must_link)) > 0
+    best = np.zeros(len(must_link))
     np.maximum.at(best, sources, weights)
     close = TWIN * weights >= best[sources]
     free = (
-        ~marked & (np.bincount(bonds)[bonds] == 1) & (np.bincount(sources[close], minlength=len(bonds)) == 1)
+        ~marked
+        & (np.bincount(must_link)[must_link] == 1)
+        & (np.bincount(sources[close], minlength=len(must_link)) == 1)
     )
     twins = close & free[sources] & marked[targets] & (TWIN * weights >= best[targets])
-    tied = bonds.copy()
-    tied[sources[twins]] = bonds[targets[twins]]
-    fading = (tied[sources] == tied[targets]) & (bonds[sources] != bonds[targets])
+    tied = must_link.copy()
+    tied[sources[twins]] = must_link[targets[twins]]
+    fading = (tied[sources] == tied[targets]) & (must_link[sources] != must_link[targets])
     return _dense(tied), (sources, targets, np.where(fading, FAINT, weights))
 
 
-def _agglomerate(parts: np.ndarray, links: Links, marks: Marks) -> np.ndarray:
-    for merged in joinings(parts, links, marks):
+def _agglomerate(parts: np.ndarray, links: Links, apart: CannotLinks) -> np.ndarray:
+    for merged in merge_rounds(parts, links, apart):
         parts = merged[parts]
     return parts
 
 
-def joinings(parts: np.ndarray, links: Links, marks: Marks = NO_MARKS) -> Iterator[np.ndarray]:
-    """Average linkage in rounds, without merges in which marks clash: each part's number after each round.
+def merge_rounds(parts: np.ndarray, links: Links, apart: CannotLinks = NO_LINKS) -> Iterator[np.ndarray]:
+    """Average linkage in rounds, without forbidden merges: each part's number after each round.
 
     Two parts also stay apart while each is closer to one that it must not join than they are to each other.
     """
@@ -112,7 +116,7 @@ def joinings(parts: np.ndarray, links: Links, marks: Marks = NO_MARKS) -> Iterat
         if not len(ripe):
             return
         ripe = ripe[np.argsort(-score[ripe], kind="stable")]
-        merged, refused = try_merges(parts, a[ripe], b[ripe], marks)
+        merged, refused = try_merges(parts, a[ripe], b[ripe], apart)
         barred[ripe[refused]] = True  # and so for every later union of the two
         parts, ends = merged[parts], (a, b)
         a, b, weight = edges_between(merged, *ends, weight)
@@ -127,11 +131,13 @@ def _highest(n: int, a: np.ndarray, b: np.ndarray, score: np.ndarray) -> np.ndar
     return best
 
 
-def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks, drawn: np.ndarray) -> np.ndarray:
+def _heal(
+    parts: np.ndarray, must_link: np.ndarray, links: Links, apart: CannotLinks, drawn: np.ndarray
+) -> np.ndarray:
     """Rebuild parts that no boundary separates as one: unmarked nodes first, then the best connected."""
     sources, targets, weights = links
     strength = np.bincount(np.concatenate([sources, targets]), np.tile(weights, 2), len(parts))
-    marked = np.bincount(marks.items, minlength=len(parts)) > 0
+    marked = np.bincount(apart.items, minlength=len(parts)) > 0
     sizes, volume, held = np.bincount(parts), np.bincount(parts, strength), np.bincount(parts, marked)
     a, b, cut = edges_between(parts, *links)
     few = np.minimum(held[a], held[b]) <= np.maximum(FEW_MARKED * np.minimum(sizes[a], sizes[b]), 1)
@@ -144,9 +150,11 @@ def _heal(parts: np.ndarray, bonds: np.ndarray, links: Links, marks: Marks, draw
     )
     one = few & (cut >= needed * volume[a] * volume[b] / (volume[a] + volume[b]))
     whole = components(len(sizes), a[one], b[one])[parts]
-    order = np.lexsort((-strength * np.where(drawn, DRAWN, 1), np.bincount(bonds, marked)[bonds] > 0, whole))
+    order = np.lexsort(
+        (-strength * np.where(drawn, DRAWN, 1), np.bincount(must_link, marked)[must_link] > 0, whole)
+    )
     _, first, inverse = np.unique(whole[order], return_index=True, return_inverse=True)
-    return try_merges(bonds, bonds[order[first]][inverse], bonds[order], marks)[0][bonds]
+    return try_merges(must_link, must_link[order[first]][inverse], must_link[order], apart)[0][must_link]
 
 
 def _dense(labels: np.ndarray) -> np.ndarray:
@@ -154,14 +162,14 @@ def _dense(labels: np.ndarray) -> np.ndarray:
 
 
 def try_merges(
-    parts: np.ndarray, a: np.ndarray, b: np.ndarray, marks: Marks
+    parts: np.ndarray, a: np.ndarray, b: np.ndarray, apart: CannotLinks
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each part's new number after trying these merges in turn, and which of them clashed."""
     parent, refused = np.arange(parts.max() + 1), np.zeros(len(a), np.bool_)
-    seen = np.full((marks.keys.max(initial=0) + 1, 2), -1, np.int64)
+    seen = np.full((apart.keys.max(initial=0) + 1, 2), -1, np.int64)
     held = np.full((len(parent), 3), -1, np.int64)
-    following = np.full(len(marks.keys), -1, np.int64)
-    _merge(parent, a, b, parts[marks.items], marks.keys, marks.values, held, following, seen, refused)
+    following = np.full(len(apart.keys), -1, np.int64)
+    _merge(parent, a, b, parts[apart.items], apart.keys, apart.values, held, following, seen, refused)
     return _dense(parent), refused
 
 

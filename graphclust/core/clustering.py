@@ -55,22 +55,29 @@ class Partition:
     support: Sequence[float] | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Clustering:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Assignment:
+    """Each item's cluster. A finished run and a database's state both are one."""
+
+    # (n,) cluster ids, or -1 under a least size; a database's have gaps
+    labels: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    confidence: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))  # (n,) from 0 to 1
+    representatives: np.ndarray | None = None  # (n,) item rows
+    names: dict[int, str] = field(default_factory=dict)  # by cluster id
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Clustering(Assignment):
     """Items with their clusters, in input order. The graphs are over `nodes`; `graph` is over items."""
 
     items: Items
-    labels: np.ndarray  # (n,) int64 cluster ids, or -1 under a least size; a database's have gaps
-    confidence: np.ndarray  # (n,) float32 from 0 to 1
     nodes: Nodes
     node_graph: Graph
     node_linked: Graph | None = None
-    representatives: np.ndarray | None = None  # (n,) item rows
     method: str = ""
     parameters: dict[str, Any] = field(default_factory=dict)
     state: dict[str, Any] | None = None  # what the method's `calibrate` estimated
     settings: dict[str, Any] = field(default_factory=dict)  # metric, k, engine, seed
-    names: dict[int, str] = field(default_factory=dict)  # by cluster id
     notes: tuple[str, ...] = ()  # for the summary, the reader's included
     different: np.ndarray | None = None  # (m, 2) item rows that the user keeps apart
     tree: Hierarchy | None = None  # the levels that the method gave, or that a database stored

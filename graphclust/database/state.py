@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..constraints.corrections import own_representatives
+from ..core.clustering import Assignment
 from ..core.errors import InputError
 from ..core.graph import Graph
 from ..core.hierarchy import Hierarchy
@@ -83,8 +84,8 @@ class Geometry:
 
 
 @dataclass(frozen=True, eq=False)
-class State:
-    """Arrays are per item, in order of arrival, which is the order of `seq`."""
+class State(Assignment):
+    """Arrays are per item, in order of arrival, which is the order of `seq`. A label of -1 is none yet."""
 
     facts: Facts = field(default_factory=Facts)
     items: pl.DataFrame = field(default_factory=lambda: no_rows(ITEM))  # the Item table, less the vectors
@@ -92,10 +93,6 @@ class State:
     geometry: Deferred[Geometry] = field(default_factory=lambda: Deferred(Geometry))
     hierarchy: Deferred[Hierarchy | None] = field(default_factory=lambda: Deferred(lambda: None))
     found: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # labels before corrections
-    labels: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # cluster ids; -1: none yet
-    confidence: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
-    representatives: np.ndarray | None = None  # rows
-    names: dict[int, str] = field(default_factory=dict)
     provisional: np.ndarray = field(default_factory=lambda: np.zeros(0, np.bool_))  # see `assignment`
     corrections: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=CORRECTIONS))
     runs: tuple[Run, ...] = ()
@@ -206,21 +203,21 @@ class State:
         """A copy of the clustering, so that nothing done to it reaches the database."""
         run = self.run
         return Result(
-            self.full_items(),
-            self.labels.copy(),
-            self.confidence.copy(),
-            self.nodes,
-            self.nodes.from_items(self.graph),
-            None if self.linked is None else self.nodes.from_items(self.linked),
-            own_representatives(self.labels, self.representatives),
-            run.method,
-            dict(run.parameters),
-            run.state,
-            run.settings | {"metric": self.graph.metric},
-            dict(self.names),
-            notes,
-            self.pairs("different"),
-            self.tree,
+            items=self.full_items(),
+            labels=self.labels.copy(),
+            confidence=self.confidence.copy(),
+            nodes=self.nodes,
+            node_graph=self.nodes.from_items(self.graph),
+            node_linked=None if self.linked is None else self.nodes.from_items(self.linked),
+            representatives=own_representatives(self.labels, self.representatives),
+            method=run.method,
+            parameters=dict(run.parameters),
+            state=run.state,
+            settings=run.settings | {"metric": self.graph.metric},
+            names=dict(self.names),
+            notes=notes,
+            different=self.pairs("different"),
+            tree=self.tree,
         )
 
 

@@ -148,7 +148,12 @@ def _part(clustering: Clustering, rows: np.ndarray) -> Clustering:
     part = Items(clustering.items.kind, clustering.items.ids.gather(rows))
     graph = clustering.node_graph.subgraph(kept)
     return Clustering(
-        part, clustering.labels[rows], clustering.confidence[rows], nodes, graph, names=clustering.names
+        items=part,
+        labels=clustering.labels[rows],
+        confidence=clustering.confidence[rows],
+        nodes=nodes,
+        node_graph=graph,
+        names=clustering.names,
     )
 
 

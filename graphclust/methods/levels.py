@@ -44,16 +44,16 @@ def complete(clustering: Clustering) -> Hierarchy:
         linkage, top = _linkage(clustering, levels[-1])
         levels += [labels[top] for labels in linkage.coarsen(clustering.settings.get("seed") or 0)]
     support += [None] * (len(levels) - len(support))
-    if (marks := _marks(clustering)) is not None:
+    if (apart := _cannot_links(clustering)) is not None:
         same = corrections.tag_pairs(clustering.items.names)
         levels[: tree.level] = [corrections.join(labels, same) for labels in levels[: tree.level]]
-        linkage, chosen = _linkage(clustering, levels[tree.level], marks)
+        linkage, chosen = _linkage(clustering, levels[tree.level], apart)
         for level in range(tree.level + 1, len(levels)):
             linkage.merge(1, parents_of(chosen, levels[level]))
             levels[level] = linkage.labels[chosen]
     elif len(levels) == len(tree):
         return tree
-    return _without_repeats_above(Hierarchy.of(levels, tree.level, support))
+    return _without_new_repeats(Hierarchy.of(levels, tree.level, support), len(tree))
 
 
 def cut(clustering: Clustering, wanted: Cut) -> dict[str, Any]:
@@ -105,7 +105,7 @@ def _with_count(clustering: Clustering, count: int, min_size: int) -> Hierarchy:
     levels = [alone, *tree.levels(), np.zeros_like(alone)]
     weights = np.bincount(nodes.first, minlength=len(alone))  # copies count once
     start, above, counted = _where_to_cut(levels, tree.level + 1, weights, count, min_size)
-    linkage, first = _linkage(clustering, levels[start], _marks(clustering))
+    linkage, first = _linkage(clustering, levels[start], _cannot_links(clustering))
     counted = parents_of(first, counted)
     for labels in levels[above:]:
         linkage.merge(count, np.where(counted, parents_of(first, labels), -1))
@@ -151,20 +151,20 @@ def _where_to_cut(
 
 
 def _linkage(
-    clustering: Clustering, labels: np.ndarray, marks: splitting.Marks | None = None
+    clustering: Clustering, labels: np.ndarray, apart: splitting.CannotLinks | None = None
 ) -> tuple[Linkage, np.ndarray]:
     """A linkage of these clusters, and each item's cluster in it, numbered whatever the row order."""
     nodes = clustering.nodes
     first = renumber(np.concatenate([labels[nodes.first], labels]))[len(nodes.first) :]
 
     def join(current: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return splitting.try_merges(current[first], a, b, marks)  # type: ignore[arg-type]
+        return splitting.try_merges(current[first], a, b, apart)  # type: ignore[arg-type]
 
     count = int(first.max(initial=-1)) + 1
-    return Linkage(clustering.node_graph, first[nodes.first], count, None if marks is None else join), first
+    return Linkage(clustering.node_graph, first[nodes.first], count, None if apart is None else join), first
 
 
-def _marks(clustering: Clustering) -> splitting.Marks | None:
+def _cannot_links(clustering: Clustering) -> splitting.CannotLinks | None:
     """What keeps items apart: their sources, their clusters' names, and `different` corrections."""
     items, different = clustering.items, clustering.different
     if (
@@ -181,8 +181,8 @@ def _marks(clustering: Clustering) -> splitting.Marks | None:
         items.sources, names if items.names is None else names.fill_null(items.names)
     )
     known = known if different is None else replace(known, different=different)
-    marks = known.marks(clustering.known_levels.labels())
-    return marks.where(marks.clashing(np.zeros(len(items), np.int64)))
+    apart = known.cannot_links(clustering.known_levels.labels())
+    return apart.where(apart.clashing(np.zeros(len(items), np.int64)))
 
 
 def _moved_names(clustering: Clustering, labels: np.ndarray) -> dict[int, str]:
@@ -196,10 +196,10 @@ def _moved_names(clustering: Clustering, labels: np.ndarray) -> dict[int, str]:
     return {label: name for name, label in places.items()}
 
 
-def _without_repeats_above(tree: Hierarchy) -> Hierarchy:
-    """Finer levels keep their places, so that the chosen one keeps its number."""
+def _without_new_repeats(tree: Hierarchy, known: int) -> Hierarchy:
+    """The first `known` levels keep their numbers, which a database has stored."""
     counts = tree.counts
-    kept = [level for level in range(len(tree)) if level <= tree.level or counts[level] < counts[level - 1]]
+    kept = [level for level in range(len(tree)) if level < known or counts[level] < counts[level - 1]]
     if len(kept) == len(tree):
         return tree
     return Hierarchy.of(

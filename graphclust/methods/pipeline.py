@@ -107,21 +107,26 @@ def assemble(prepared: Prepared, method: Method, state: dict[str, Any] | None, f
         representatives[listed] = nodes.first[found.representatives[at]]
     tree = clusterers.hierarchy(method, found)
     result = Result(
-        prepared.items,
-        labels,
-        confidence,
-        nodes,
-        prepared.graph,
-        found.linked,
-        representatives,
-        method.name,
-        method.parameters,
-        state,
-        {"metric": prepared.graph.metric, "k": search.k, "engine": search.engine, "seed": search.seed},
+        items=prepared.items,
+        labels=labels,
+        confidence=confidence,
+        nodes=nodes,
+        node_graph=prepared.graph,
+        node_linked=found.linked,
+        representatives=representatives,
+        method=method.name,
+        parameters=method.parameters,
+        state=state,
+        settings={
+            "metric": prepared.graph.metric,
+            "k": search.k,
+            "engine": search.engine,
+            "seed": search.seed,
+        },
         notes=prepared.items.notes + prepared.notes,
         tree=None if tree is None else tree.take(nodes.of_item),
     )
-    return replace(result, **corrections.honour(result))
+    return replace(result, **corrections.constrained(result))
 
 
 def run(items: Items, method: Method, search: Search) -> Result:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..constraints.splitting import Links, joinings
+from ..constraints.splitting import Links, merge_rounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ def branches(links: Links, max_size: np.ndarray, offset: int) -> Parts:
     """
     groups, nodes = np.arange(len(max_size)), np.flatnonzero(max_size >= 1)
     sizes, members = [np.ones(len(nodes), np.int64)], [nodes]
-    for merged in joinings(groups, links):
+    for merged in merge_rounds(groups, links):
         groups = merged[groups]
         nodes = np.flatnonzero((np.bincount(merged) > 1)[groups] & (np.bincount(groups)[groups] <= max_size))
         members.append(nodes[np.argsort(groups[nodes], kind="stable")])

@@ -60,8 +60,8 @@ def ranked(
         return pl.DataFrame(schema=COLUMNS)
     context = Context(graph, labels[rows], confidence[rows])
     linked = join(np.arange(len(labels)), constraints.same)
-    marks, ids = constraints.marks(linked), labels[rows[context.clusters.starts[:-1]]]
-    keys = pl.DataFrame({"cluster": labels[marks.items], "key": marks.keys}).unique()
+    apart, ids = constraints.cannot_links(linked), labels[rows[context.clusters.starts[:-1]]]
+    keys = pl.DataFrame({"cluster": labels[apart.items], "key": apart.keys}).unique()
     groups, linked_sizes = linked[rows], np.bincount(linked[rows])
 
     def cuts(start: int, stop: int) -> Iterator[Question]:

@@ -20,18 +20,20 @@ def test_every_constraint_holds_and_nothing_else_changes(seed):
     rng, n = np.random.default_rng(seed), 40
     graph = graphclust.knn_graph(rng.standard_normal((n, 9)), k=rng.integers(1, 9).item())
     labels, same = rng.integers(0, 8, n), rng.integers(0, n, (rng.integers(5), 2))
-    bonds = nx.empty_graph(n)
-    bonds.add_edges_from(same)
-    different = np.array([p for p in rng.integers(0, n, (8, 2)) if not nx.has_path(bonds, *p)]).reshape(-1, 2)
+    must_link = nx.empty_graph(n)
+    must_link.add_edges_from(same)
+    different = np.array([p for p in rng.integers(0, n, (8, 2)) if not nx.has_path(must_link, *p)]).reshape(
+        -1, 2
+    )
     sources = [str(s) if s < 5 else None for s in rng.integers(0, 12, n)]
     out = enforce(labels, Constraints(pl.Series(sources), None, same, different), graph.subgraph)
 
     shared = [(a, b) for a, b in combinations(range(n), 2) if sources[a] and sources[a] == sources[b]]
-    apart = [*different, *(pair for pair in shared if not nx.has_path(bonds, *pair))]
+    apart = [*different, *(pair for pair in shared if not nx.has_path(must_link, *pair))]
     assert all(out[a] == out[b] for a, b in same)
     assert all(out[a] != out[b] for a, b in apart)
-    bonds.add_edges_from((a, b) for a, b in combinations(range(n), 2) if labels[a] == labels[b])
-    for group in nx.connected_components(bonds):
+    must_link.add_edges_from((a, b) for a, b in combinations(range(n), 2) if labels[a] == labels[b])
+    for group in nx.connected_components(must_link):
         assert not set(out[list(group)]) & set(np.delete(out, list(group)))
         if not any(a in group and b in group for a, b in apart):
             assert len(set(out[list(group)])) == 1

@@ -321,7 +321,8 @@ import sys, numpy as np
 from graphclust import export, readers
 from graphclust.methods.result import Result
 items = readers.read("x.npz")
-export.write_labels(Result(items, np.arange(30), np.ones(30), None, None), "labels.csv")
+result = Result(items=items, labels=np.arange(30), confidence=np.ones(30), nodes=None, node_graph=None)
+export.write_labels(result, "labels.csv")
 print(*{"pyarrow", "pandas", "networkx", "scipy.sparse", "torch", "PIL", "igraph"} & set(sys.modules))
 """
     done = subprocess.run(

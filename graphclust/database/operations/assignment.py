@@ -92,8 +92,8 @@ def _kept_names(state: State, same: np.ndarray, rerun: bool) -> pl.Series:
         names = names.set(pl.Series(state.provisional) & ~tagged, None)
     linked, ends = np.unique(same, return_inverse=True)
     components = join(np.arange(len(linked)), ends.reshape(-1, 2))
-    marks = Constraints(names=names.gather(linked)).marks(components)
-    clashing = linked[marks.items[marks.clashing(components)]]
+    apart = Constraints(names=names.gather(linked)).cannot_links(components)
+    clashing = linked[apart.items[apart.clashing(components)]]
     yielding = clashing[anchor.gather(clashing).ne_missing(names.gather(clashing)).to_numpy()]
     return names.clone().scatter(yielding, None) if len(yielding) else names
 
@@ -118,8 +118,10 @@ def _holding_names(
 
     components = join(np.arange(len(rows)), constraints.same)
     whole = join(components, namesakes)
-    marks = replace(constraints, names=None, sources=constraints.sources if rerun else None).marks(components)
-    contradicted = np.isin(whole[namesakes[:, 0]], whole[marks.items[marks.clashing(whole)]])
+    apart = replace(constraints, names=None, sources=constraints.sources if rerun else None).cannot_links(
+        components
+    )
+    contradicted = np.isin(whole[namesakes[:, 0]], whole[apart.items[apart.clashing(whole)]])
     same = np.concatenate([constraints.same, namesakes[~contradicted]])
     return join(groups, namesakes[contradicted]), replace(constraints, same=same)
 

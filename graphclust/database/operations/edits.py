@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ...constraints.corrections import join
-from ...constraints.splitting import Marks
+from ...constraints.splitting import CannotLinks
 from ...core.errors import InputError
 from ...kernels import best_per_group
 from ...readers.options import listed
@@ -86,8 +86,8 @@ def checked(state: State) -> State:
     same, different = np.concatenate([state.pairs("same"), tagged_pairs(state)]), state.pairs("different")
     rows, local = np.unique(np.concatenate([same, different]), return_inverse=True)
     local = local.reshape(-1, 2)
-    bonds = join(np.arange(len(rows)), local[: len(same)])
-    broken = np.flatnonzero(bonds[local[len(same) :, 0]] == bonds[local[len(same) :, 1]])
+    must_link = join(np.arange(len(rows)), local[: len(same)])
+    broken = np.flatnonzero(must_link[local[len(same) :, 0]] == must_link[local[len(same) :, 1]])
     if len(broken):
         a, b = different[broken[-1]]
         raise InputError(
@@ -97,9 +97,9 @@ def checked(state: State) -> State:
     names = anchored_names(state, rows)
     named = names.is_not_null().arg_true().to_numpy()
     values = names.drop_nulls().rank("dense").to_numpy()
-    clashing = named[Marks(named, np.zeros(len(named), np.int64), values).clashing(bonds)]
+    clashing = named[CannotLinks(named, np.zeros(len(named), np.int64), values).clashing(must_link)]
     if len(clashing):
-        group = clashing[bonds[clashing] == bonds[clashing[0]]]
+        group = clashing[must_link[clashing] == must_link[clashing[0]]]
         a, b = int(group[0]), int(group[(names.gather(group) != names[int(group[0])]).to_numpy()][0])
         raise InputError(
             f"this contradicts the names: item {state.ids[int(rows[a])]} is {names[a]!r} and item "
