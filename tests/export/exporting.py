@@ -1,11 +1,8 @@
 """What the export and report tests share."""
 
-import os
-import shutil
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 import graphclust
 from graphclust import readers
@@ -24,15 +21,6 @@ AWKWARD = [
     "@x",
 ]
 AWKWARD += ["'=1", "_x0001_", "]]>", "{{script}}", "+a", "a,b;c"]
-
-
-def needs(program, found=True):
-    """The program's path. Without it, or what it needs, the test is skipped; in CI it fails."""
-    if not (shutil.which(program) and found):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
-            f"needs {program}; see docs/export.md"
-        )
-    return shutil.which(program)
 
 
 def clustered(source, labels, names=None, **options):

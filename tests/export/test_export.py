@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from exporting import AWKWARD, clustered, needs
+from exporting import AWKWARD, clustered
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
+from tools import needs
 
 import graphclust
 from graphclust import InputError, export

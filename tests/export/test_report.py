@@ -10,8 +10,9 @@ import networkx as nx
 import numpy as np
 import polars as pl
 import pytest
-from exporting import AWKWARD, clustered, needs
+from exporting import AWKWARD, clustered
 from PIL import Image
+from tools import needs
 
 from graphclust.export import thumbnails
 from graphclust.export.survey import Survey
