@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..parallel import kernel
-from .survey import Survey
+from .overview import Overview
 
 SMOOTHING = 16  # rounds of averaging that bring neighbours to the same side
 PIXEL = 0.5  # of the raster on which discs are kept apart
@@ -22,19 +22,19 @@ class Layout:
     radii: np.ndarray  # (clusters,)
 
 
-def arrange(survey: Survey) -> Layout:
-    centres, radii = discs(survey)
-    return Layout(centres[survey.of_item] + _rings(survey, _angles(survey), radii), centres, radii)
+def arrange(overview: Overview) -> Layout:
+    centres, radii = discs(overview)
+    return Layout(centres[overview.of_item] + _rings(overview, _angles(overview), radii), centres, radii)
 
 
-def discs(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
+def discs(overview: Overview) -> tuple[np.ndarray, np.ndarray]:
     """The centre and radius of each cluster. No two discs touch."""
-    radii = np.sqrt(survey.sizes / np.pi)
+    radii = np.sqrt(overview.sizes / np.pi)
     if not len(radii):
         return np.zeros((0, 2)), radii
-    room = (1.4 if survey.graph.metric == "graph" else 1.08) * radii + 0.35  # a network's edges need space
+    room = (1.4 if overview.graph.metric == "graph" else 1.08) * radii + 0.35  # a network's edges need space
     filled = 0.5 + 0.45 / (1 + len(radii) / 40)  # a few discs pack more tightly than a crowd
-    order = _linkage_order(survey)
+    order = _linkage_order(overview)
     area = np.square(room[order])
     along = np.empty((len(radii), 4))
     along[order] = (np.cumsum(area)[:, None] - area[:, None] * np.linspace(1 / 8, 7 / 8, 4)) / area.sum()
@@ -47,13 +47,13 @@ def discs(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
     return (centres - half) * PIXEL, radii
 
 
-def _linkage_order(survey: Survey) -> np.ndarray:
+def _linkage_order(overview: Overview) -> np.ndarray:
     """Clusters in a row, by Borůvka's rounds: each group joins the one that it is most linked to."""
     import scipy.sparse as sp
     from scipy.sparse.csgraph import connected_components
 
-    a, b, weights = (survey.links[name].to_numpy() for name in ("a", "b", "weight"))
-    n = len(survey.ids)
+    a, b, weights = (overview.links[name].to_numpy() for name in ("a", "b", "weight"))
+    n = len(overview.ids)
     levels = [np.arange(n)]
     jitter = np.random.default_rng(0).uniform(0.999, 1, len(weights))  # equal weights would join all at once
     weights = weights * jitter
@@ -121,16 +121,16 @@ def _place_discs(targets: np.ndarray, radii: np.ndarray, taken: np.ndarray) -> n
     return centres
 
 
-def _angles(survey: Survey) -> np.ndarray:
+def _angles(overview: Overview) -> np.ndarray:
     """Per item, from random points that are averaged again and again with those of its neighbours."""
     import scipy.sparse as sp
 
-    nodes, graph = survey.clustering.nodes, survey.graph.top(8)
-    cluster, sources = survey.of_item[nodes.first], graph.sources()
+    nodes, graph = overview.clustering.nodes, overview.graph.top(8)
+    cluster, sources = overview.of_item[nodes.first], graph.sources()
     inside = cluster[sources] == cluster[graph.indices]
     near = sp.csr_array((inside.astype(np.float32), graph.indices, graph.indptr), shape=(graph.n_nodes,) * 2)
     degrees = 1 + near.sum(0) + near.sum(1)
-    counts = np.maximum(np.bincount(cluster, minlength=len(survey.ids)), 1)
+    counts = np.maximum(np.bincount(cluster, minlength=len(overview.ids)), 1)
 
     def mean(values: np.ndarray) -> np.ndarray:
         return (np.bincount(cluster, values, len(counts)) / counts).astype(np.float32)[cluster]
@@ -148,12 +148,12 @@ def _angles(survey: Survey) -> np.ndarray:
     return np.append(np.arctan2(points[:, 1], points[:, 0]), 0)[nodes.of_item]
 
 
-def _rings(survey: Survey, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:
+def _rings(overview: Overview, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:
     """Each item's offset from its cluster's centre: evenly spaced on rings, in the order of `angles`."""
-    rows = survey.typical_first
-    cluster = survey.of_item[rows]
-    sizes, count = survey.sizes[cluster], np.maximum(np.round(radii), 1)[cluster]
-    ring = np.floor(count * np.sqrt((np.arange(len(rows)) - survey.starts[cluster] + 0.5) / sizes))
+    rows = overview.typical_first
+    cluster = overview.of_item[rows]
+    sizes, count = overview.sizes[cluster], np.maximum(np.round(radii), 1)[cluster]
+    ring = np.floor(count * np.sqrt((np.arange(len(rows)) - overview.starts[cluster] + 0.5) / sizes))
     begins = np.r_[True, (np.diff(cluster) != 0) | (np.diff(ring) != 0)][: len(rows)]
     number = np.cumsum(begins) - 1
     rows = rows[np.argsort(8.0 * number + angles[rows])]

@@ -10,7 +10,7 @@ from ..core.clustering import Clustering
 from ..core.errors import GraphclustError
 from . import layout, summary, views
 from .colors import palette
-from .survey import Survey
+from .overview import Overview
 from .tables import full_table, user_columns
 
 if TYPE_CHECKING:
@@ -49,10 +49,10 @@ def plot(clustering: Clustering, ax: "Axes | None") -> "Axes":
         from matplotlib.collections import EllipseCollection
     except ImportError:
         raise GraphclustError("plot() needs Matplotlib: install graphclust's `plot` extra") from None
-    survey = Survey.of(clustering)
-    placed = layout.arrange(survey)
+    overview = Overview.of(clustering)
+    placed = layout.arrange(overview)
     ax = ax or pyplot.figure(figsize=(7, 7)).gca()
-    widths, colors = 0.5 + 0.4 * survey.density, palette(survey.sizes)[survey.of_item] / 255
+    widths, colors = 0.5 + 0.4 * overview.density, palette(overview.sizes)[overview.of_item] / 255
     dots = EllipseCollection(
         widths, widths, 0, units="xy", offsets=placed.items, offset_transform=ax.transData, facecolors=colors
     )
@@ -61,7 +61,7 @@ def plot(clustering: Clustering, ax: "Axes | None") -> "Axes":
     ax.autoscale_view()
     box = {"boxstyle": "round,pad=0.2", "color": "white", "alpha": 0.85}
     for number in np.flatnonzero(placed.radii[:LABELLED] > np.abs(placed.items).max(initial=0) / 25):
-        title = clustering.names.get(survey.ids[number], str(survey.ids[number]))
+        title = clustering.names.get(overview.ids[number], str(overview.ids[number]))
         x, y = placed.centres[number]
         ax.text(x, y, title, ha="center", va="center", bbox=box, parse_math=False)
     ax.set(title=summary.headline(clustering), aspect="equal")
@@ -71,12 +71,14 @@ def plot(clustering: Clustering, ax: "Axes | None") -> "Axes":
 
 def notebook_html(clustering: Clustering) -> str:
     """The summary, and the largest clusters with their most typical members."""
-    survey, (headline, *details) = Survey.of(clustering), summary.text(clustering).split("\n")
+    overview, (headline, *details) = Overview.of(clustering), summary.text(clustering).split("\n")
     rows = []
-    for number, color in enumerate(palette(survey.sizes[:LISTED])):
-        id_, size = survey.ids[number], survey.sizes[number]
-        typical = clustering.items.ids.gather(survey.typical_first[survey.starts[number] :][: min(size, 3)])
-        width = 1 + 120 * size // survey.sizes[0]
+    for number, color in enumerate(palette(overview.sizes[:LISTED])):
+        id_, size = overview.ids[number], overview.sizes[number]
+        typical = clustering.items.ids.gather(
+            overview.typical_first[overview.starts[number] :][: min(size, 3)]
+        )
+        width = 1 + 120 * size // overview.sizes[0]
         bar = f'<div style="width:{width}px;height:10px;background:#{color.tobytes().hex()}"></div>'
         cells = id_, escape(clustering.names.get(id_, "")), f"{size:,}", bar, escape(", ".join(typical))
         rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells) + "</tr>")

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.clustering import Clustering
 from . import layout, summary, thumbnails
 from .colors import palette
-from .survey import Survey
+from .overview import Overview
 
 SHOWN = 5  # most typical members of a cluster, and least
 MERGES = 50
@@ -35,11 +35,11 @@ def write_report(clustering: Clustering, path: Path, title: str, folders: Sequen
 
 def _data(clustering: Clustering, title: str, folders: Sequence[Path]) -> dict[str, Any]:
     """Items are ordered by cluster and then by typicality, so that a cluster is a range of them."""
-    survey, items = Survey.of(clustering), clustering.items
-    placed, rows, merges = layout.arrange(survey), survey.typical_first, survey.likely_merges(MERGES)
+    overview, items = Overview.of(clustering), clustering.items
+    placed, rows, merges = layout.arrange(overview), overview.typical_first, overview.likely_merges(MERGES)
     place = np.argsort(rows)
     pairs = merges["item_a", "item_b"].to_numpy()
-    pictures = thumbnails.make(items, _pictured(survey, pairs), folders)
+    pictures = thumbnails.make(items, _pictured(overview, pairs), folders)
     notes = list(clustering.notes)
     if not pictures and len(items) and (paths := thumbnails.image_paths(items)) is not None:
         notes.append(f"no image in the column {paths.name!r} could be read; --images names their folder")
@@ -49,17 +49,17 @@ def _data(clustering: Clustering, title: str, folders: Sequence[Path]) -> dict[s
         "title": title,
         "settings": summary.settings(clustering),
         "notes": notes,
-        "measure": MEASURES.get(survey.graph.metric, survey.graph.metric),
+        "measure": MEASURES.get(overview.graph.metric, overview.graph.metric),
         "shown": SHOWN,
         "ids": items.ids.gather(rows).to_list(),
         "labels": own["label"].gather(rows).cast(str).to_list() if own is not None and labelled else None,
         "positions": _packed(placed.items[rows], "<f4"),
         "confidence": _packed(np.round(100 * clustering.confidence[rows]), "u1"),
-        "density": _packed(255 * survey.density[rows], "u1"),
-        "clusterIds": survey.ids.tolist(),
-        "sizes": survey.sizes.tolist(),
+        "density": _packed(255 * overview.density[rows], "u1"),
+        "clusterIds": overview.ids.tolist(),
+        "sizes": overview.sizes.tolist(),
         "centres": _packed(placed.centres, "<f4"),
-        "colors": _packed(palette(survey.sizes), "u1"),
+        "colors": _packed(palette(overview.sizes), "u1"),
         "names": {str(id_): name for id_, name in clustering.names.items()},
         "merges": list(
             zip(*place[pairs].T.tolist(), merges["value"].to_list(), merges["arcs"].to_list(), strict=True)
@@ -68,13 +68,13 @@ def _data(clustering: Clustering, title: str, folders: Sequence[Path]) -> dict[s
     }
 
 
-def _pictured(survey: Survey, pairs: np.ndarray) -> list[int]:
+def _pictured(overview: Overview, pairs: np.ndarray) -> list[int]:
     """The items that the lists show, from the top; all of them if there are few."""
-    rows = survey.typical_first
-    cluster = survey.of_item[rows]
-    rank = np.arange(len(rows)) - survey.starts[cluster]
-    listed = (rank < SHOWN) | (rank >= survey.sizes[cluster] - SHOWN)
-    faces = rows[survey.starts[survey.of_item[pairs.ravel()]]]
+    rows = overview.typical_first
+    cluster = overview.of_item[rows]
+    rank = np.arange(len(rows)) - overview.starts[cluster]
+    listed = (rank < SHOWN) | (rank >= overview.sizes[cluster] - SHOWN)
+    faces = rows[overview.starts[overview.of_item[pairs.ravel()]]]
     wanted = np.concatenate(
         [pairs.ravel(), faces, rows[listed][:THUMBNAILS], rows[: len(rows) * (len(rows) <= THUMBNAILS)]]
     )

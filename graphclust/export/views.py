@@ -12,7 +12,7 @@ from ..core.items import Items
 from ..core.nodes import Nodes
 from . import edges, layout
 from .colors import palette
-from .survey import Survey
+from .overview import Overview
 from .tables import beside, full_table, user_columns
 
 # Gephi takes attributes of these names, in any case, for the drawing instead of showing them as data.
@@ -65,32 +65,32 @@ def items(
     clustering: Clustering, which: str | None, relayout: bool, more: Sequence[pl.Series] = ()
 ) -> Drawing:
     links, directed = edge_data(clustering, which)
-    survey = Survey.of(clustering)
+    overview = Overview.of(clustering)
     saved = None if relayout else clustering.items.positions
-    positions = _scaled(layout.arrange(survey).items) if saved is None else saved
-    return _of_items(survey, node_data(clustering, more), positions, links, directed)
+    positions = _scaled(layout.arrange(overview).items) if saved is None else saved
+    return _of_items(overview, node_data(clustering, more), positions, links, directed)
 
 
 def clusters(clustering: Clustering) -> Drawing:
-    survey = Survey.of(clustering)
-    centres, radii = layout.discs(survey)
-    ids = pl.Series(survey.ids)
-    confidence = np.bincount(survey.of_item, clustering.confidence, len(ids)) / survey.sizes
-    nodes = pl.DataFrame({"id": ids.cast(pl.String), "cluster": ids, "members": survey.sizes}).with_columns(
+    overview = Overview.of(clustering)
+    centres, radii = layout.discs(overview)
+    ids = pl.Series(overview.ids)
+    confidence = np.bincount(overview.of_item, clustering.confidence, len(ids)) / overview.sizes
+    nodes = pl.DataFrame({"id": ids.cast(pl.String), "cluster": ids, "members": overview.sizes}).with_columns(
         confidence=pl.Series(confidence.astype(np.float64)).round(4),
-        typical=clustering.items.ids.gather(survey.typical_first[survey.starts]),
+        typical=clustering.items.ids.gather(overview.typical_first[overview.starts]),
     )
     if clustering.names:
         nodes = nodes.with_columns(
             name=ids.replace_strict(clustering.names, default=None, return_dtype=pl.String)
         )
     count = clustering.n_clusters  # items labelled -1 are not drawn
-    links = survey.links.filter(pl.col("b") < count)
+    links = overview.links.filter(pl.col("b") < count)
     ends = pl.Series(links["a", "b"].to_numpy().ravel()).to_frame("end")
     places = ends.select(pl.int_range(pl.len()).over("end")).to_numpy().reshape(-1, 2)
     links = links.filter(places.min(1) < LINKS).select(source="a", target="b", weight="weight", arcs="arcs")
     label = nodes["name"].fill_null(nodes["id"]) if clustering.names else nodes["id"]
-    style = _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(survey.sizes))
+    style = _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(overview.sizes))
     return Drawing(nodes[:count], style[:count], links)
 
 
@@ -121,11 +121,11 @@ def around(clustering: Clustering, chosen: Iterable[int | str], which: str | Non
     links = links.with_columns(
         pl.Series(end, np.searchsorted(rows, links[end])) for end in ("source", "target")
     )
-    survey = Survey.of(_part(clustering, rows))
+    overview = Overview.of(_part(clustering, rows))
     saved = None if relayout else clustering.items.positions
-    positions = _scaled(layout.arrange(survey).items) if saved is None else saved[rows]
+    positions = _scaled(layout.arrange(overview).items) if saved is None else saved[rows]
     return _of_items(
-        survey, node_data(clustering, [pl.Series("chosen", member)])[rows], positions, links, directed
+        overview, node_data(clustering, [pl.Series("chosen", member)])[rows], positions, links, directed
     )
 
 
@@ -158,14 +158,14 @@ def _part(clustering: Clustering, rows: np.ndarray) -> Clustering:
 
 
 def _of_items(
-    survey: Survey, nodes: pl.DataFrame, positions: np.ndarray, links: pl.DataFrame, directed: bool
+    overview: Overview, nodes: pl.DataFrame, positions: np.ndarray, links: pl.DataFrame, directed: bool
 ) -> Drawing:
-    label = nodes["name"].fill_null(nodes["id"]) if survey.clustering.names else nodes["id"]
+    label = nodes["name"].fill_null(nodes["id"]) if overview.clustering.names else nodes["id"]
     if "label" in nodes.columns:
         label, nodes = nodes["label"].fill_null(label), nodes.drop("label")
-    sizes = UNIT * (0.16 + 0.24 * survey.density)
+    sizes = UNIT * (0.16 + 0.24 * overview.density)
     return Drawing(
-        nodes, _style(label, positions, sizes, palette(survey.sizes)[survey.of_item]), links, directed
+        nodes, _style(label, positions, sizes, palette(overview.sizes)[overview.of_item]), links, directed
     )
 
 

@@ -22,7 +22,7 @@ import graphclust
 from graphclust import InputError, export
 from graphclust._utils import escapes
 from graphclust.export import gephi, layout
-from graphclust.export.survey import Survey
+from graphclust.export.overview import Overview
 from graphclust.readers import read, read_labels
 
 GEPHI = Path(__file__).parents[1] / "gephi"
@@ -99,12 +99,13 @@ def test_the_drawing_is_laid_out_coloured_sized_and_labelled(result, tmp_path):
 def test_discs_never_touch_and_hold_their_items(sizes):
     labels = np.repeat(np.arange(len(sizes)), sizes)
     ring = pl.DataFrame({"source": np.arange(len(labels)), "target": np.roll(np.arange(len(labels)), 1)})
-    survey = Survey.of(clustered(ring, labels))
-    placed = layout.arrange(survey)
+    overview = Overview.of(clustered(ring, labels))
+    placed = layout.arrange(overview)
     gaps = cdist(placed.centres, placed.centres) - placed.radii - placed.radii[:, None]
     assert (gaps[np.triu_indices(len(sizes), 1)] > 0).all()
     assert (
-        np.linalg.norm(placed.items - placed.centres[survey.of_item], axis=1) < placed.radii[survey.of_item]
+        np.linalg.norm(placed.items - placed.centres[overview.of_item], axis=1)
+        < placed.radii[overview.of_item]
     ).all()
     assert pdist(placed.items).min(initial=1) > 0.5
 
@@ -112,12 +113,12 @@ def test_discs_never_touch_and_hold_their_items(sizes):
 def test_linked_clusters_and_neighbouring_items_lie_close():
     graph = nx.ring_of_cliques(200, 4)
     shuffled = np.random.default_rng(0).permutation(200)
-    survey = Survey.of(clustered(graph, shuffled[np.arange(800) // 4]))
-    centres = layout.arrange(survey).centres
-    lengths = np.linalg.norm(centres[survey.links["a"]] - centres[survey.links["b"]], axis=1)
+    overview = Overview.of(clustered(graph, shuffled[np.arange(800) // 4]))
+    centres = layout.arrange(overview).centres
+    lengths = np.linalg.norm(centres[overview.links["a"]] - centres[overview.links["b"]], axis=1)
     assert len(lengths) == 200 and lengths.mean() < 0.6 * pdist(centres).mean()
     grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(12, 12))
-    items, (a, b) = layout.arrange(Survey.of(clustered(grid, [0] * 144))).items, np.array(grid.edges).T
+    items, (a, b) = layout.arrange(Overview.of(clustered(grid, [0] * 144))).items, np.array(grid.edges).T
     assert np.linalg.norm(items[a] - items[b], axis=1).mean() < 0.75 * pdist(items).mean()
 
 

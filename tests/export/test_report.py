@@ -15,7 +15,7 @@ from PIL import Image
 from tools import needs
 
 from graphclust.export import thumbnails
-from graphclust.export.survey import Survey
+from graphclust.export.overview import Overview
 from graphclust.readers import read
 
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -110,12 +110,12 @@ def test_a_large_report_lists_a_page_at_a_time(tmp_path):
 def test_typical_members_come_first_and_named_clusters_are_not_in_doubt(people):
     x, y = people([30, 30], noise=0.3)
     x[np.flatnonzero(y == 0)[0]] += np.random.default_rng(0).standard_normal(64)
-    assert Survey.of(clustered(x, y)).typical_first[29] == np.flatnonzero(y == 0)[0]
+    assert Overview.of(clustered(x, y)).typical_first[29] == np.flatnonzero(y == 0)[0]
     chain = nx.barbell_graph(4, 0)
-    assert Survey.of(clustered(chain, [0] * 4 + [1] * 4)).likely_merges(5)["item_a", "item_b"].rows() == [
+    assert Overview.of(clustered(chain, [0] * 4 + [1] * 4)).likely_merges(5)["item_a", "item_b"].rows() == [
         (3, 4)
     ]
-    assert Survey.of(clustered(chain, [0] * 4 + [1] * 4, {0: "Ada", 1: "Bob"})).likely_merges(5).is_empty()
+    assert Overview.of(clustered(chain, [0] * 4 + [1] * 4, {0: "Ada", 1: "Bob"})).likely_merges(5).is_empty()
 
 
 def test_a_thumbnail_shows_the_box_of_the_upright_photo(tmp_path):

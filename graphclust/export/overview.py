@@ -14,7 +14,7 @@ from ..review import ranked
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Overview:
     """Clusters are numbered here from 0 by falling size; `ids` maps those numbers to cluster ids."""
 
     clustering: Clustering
@@ -23,7 +23,7 @@ class Survey:
     of_item: np.ndarray  # (items,) cluster numbers
 
     @classmethod
-    def of(cls, clustering: Clustering) -> "Survey":
+    def of(cls, clustering: Clustering) -> "Overview":
         """Each item labelled -1 is a cluster of one with that id, and these come last."""
         labels = clustering.labels
         apart = np.where(labels < 0, labels.max(initial=0) + np.cumsum(labels < 0), labels)
