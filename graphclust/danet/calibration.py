@@ -20,6 +20,7 @@ CLIQUE_SIZES = (6, 10, 16, 24, 32)
 CLIQUE_PURITY, CHAIN_PURITY, STRICT_PURITY = 0.1, 0.3, 0.8
 # The edge network also trains on these shares of the items, or it would expect identities of one size.
 THINNED = (0.5, 0.25)
+MAX_STRIDE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +58,7 @@ class Labelled:
 
     def score(self, network: Network, structure: Structure) -> tuple[float, float]:
         """The threshold for the network's output on these items, and its Q."""
-        refined = network.refine(structure)
-        return best_threshold(cosine_graph(refined, self.settings.links, self.search), self.truth)
+        return self._threshold(network.refine(structure))
 
     def thinned(self, share: float) -> "Labelled":
         """The first items, which are a random sample, with neighbours among themselves."""
@@ -68,26 +68,35 @@ class Labelled:
 
     def edge_networks(self, network: Network, reach: Reach, rounds: int) -> tuple[list[EdgeNetwork], float]:
         """An edge network for each round that clearly raises the cross-validated Q, and the threshold."""
-
-        def around(data: Labelled, refined: np.ndarray) -> Neighborhoods:
-            graph = cosine_graph(refined, self.settings.links, self.search)
-            return Neighborhoods(data.features, data.graph, refined, graph)
-
-        views = [around(self, network.refine(self.structure(reach)))]
-        threshold, score = best_threshold(views[0].graph, self.truth)
+        refined = [network.refine(self.structure(reach))]
+        threshold, score = self._threshold(refined[0])
         if not rounds or score >= 100 - TOLERANCE:
             return [], threshold
-        sets, networks = [self, *map(self.thinned, THINNED)], []
-        views += [around(data, network.refine(data.structure(reach))) for data in sets[1:]]
-        for _ in range(rounds):
+        sets, networks, links = [self, *map(self.thinned, THINNED)], [], self.settings.links
+        refined += [network.refine(data.structure(reach)) for data in sets[1:]]
+
+        def trial(stride: int) -> tuple[float, float, EdgeNetwork, list[np.ndarray]]:
+            views = [
+                Neighborhoods.of(data.features, data.graph, vectors, links, stride, self.search)
+                for data, vectors in zip(sets, refined, strict=True)
+            ]
             fitted, weights = cross_fit(views, self.truth, self.search.seed)
-            views = [around(d, view.averaged(w)) for d, view, w in zip(sets, views, weights, strict=True)]
-            found = best_threshold(views[0].graph, self.truth)
-            if found[1] < score + TOLERANCE:
+            averaged = [view.averaged(w) for view, w in zip(views, weights, strict=True)]
+            return *self._threshold(averaged[0]), fitted, averaged
+
+        # Edges that all stay within a large identity teach nothing, so a longer stride is tried too.
+        typical = np.median(np.bincount(self.truth)[self.truth])
+        strides = sorted({1, int(min(np.ceil(1.5 * typical / links), MAX_STRIDE))})
+        for _ in range(rounds):
+            best = max(map(trial, strides), key=lambda found: found[1])
+            if best[1] < score + TOLERANCE:
                 break
-            threshold, score = found
+            threshold, score, fitted, refined = best
             networks.append(fitted)
         return networks, threshold
+
+    def _threshold(self, refined: np.ndarray) -> tuple[float, float]:
+        return best_threshold(cosine_graph(refined, self.settings.links, self.search), self.truth)
 
     def reach(self, network: Network) -> Reach:
         """The settings' own clique size and bounds; where they give none, those that suit the labels."""

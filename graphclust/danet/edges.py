@@ -11,7 +11,9 @@ import numpy as np
 from .._utils.arrays import frozen
 from ..core.graph import Graph
 from ..kernels import mlp_logits
+from ..neighbors import Search
 from ..parallel import kernel, map_blocks, serial_products
+from .linking import cosine_graph
 from .structure import bound
 
 RANKS = (0, 3, 7, 15, 31)  # the neighbours whose distances describe an item's density
@@ -28,7 +30,16 @@ class Neighborhoods:
     inputs: np.ndarray
     input_graph: Graph
     refined: np.ndarray
-    graph: Graph  # its lists are all of one length
+    graph: Graph
+    stride: int
+
+    @classmethod
+    def of(
+        cls, inputs: np.ndarray, input_graph: Graph, refined: np.ndarray, k: int, stride: int, search: Search
+    ) -> "Neighborhoods":
+        """Each refined vector lists k others: every `stride`-th of its nearest."""
+        graph = cosine_graph(refined, k * stride, search)
+        return cls(inputs, input_graph, refined, graph.where(graph.ranks() % stride == 0), stride)
 
     def features(self, start: int, stop: int) -> dict[str, np.ndarray]:
         """Per edge of `graph` that these items list. Their order is part of the model file's format."""
@@ -91,9 +102,12 @@ class EdgeNetwork:
     output: np.ndarray  # (33, 1)
     limits: np.ndarray  # (2, features) the range seen in training, to which features are clipped
     min_cosine: np.ndarray  # (1,) see PURITY
+    stride: np.ndarray  # (1,) of the neighbourhoods that it was trained on
 
     @classmethod
-    def fit(cls, table: np.ndarray, cosines: np.ndarray, same: np.ndarray, seed: int) -> "EdgeNetwork":
+    def fit(
+        cls, table: np.ndarray, cosines: np.ndarray, same: np.ndarray, stride: int, seed: int
+    ) -> "EdgeNetwork":
         from sklearn.neural_network import MLPClassifier
 
         rng, batch = np.random.default_rng(seed), min(BATCH, len(table) // 32 + 1)
@@ -105,7 +119,9 @@ class EdgeNetwork:
         first = net.coefs_[0] / scale[:, None]
         layers = [first, net.intercepts_[0] - mean @ first], [net.coefs_[1], net.intercepts_[1]]
         hidden, output, limits = (np.vstack(rows) for rows in (*layers, [table.min(0), table.max(0)]))
-        return cls(hidden, output, limits, np.array([bound(cosines, same, PURITY)], np.float32))
+        return cls(
+            hidden, output, limits, np.array([bound(cosines, same, PURITY)], np.float32), np.array([stride])
+        )
 
     def weights(self, around: Neighborhoods) -> np.ndarray:
         """The weight of each edge of `around.graph`."""
@@ -137,10 +153,10 @@ def cross_fit(
     weights = [np.zeros(view.graph.n_edges, np.float32) for view in views]
     for held_out in range(FOLDS):
         if (seen := fold != held_out).any():
-            network = EdgeNetwork.fit(table[seen], cosines[seen], same[seen], seed)
+            network = EdgeNetwork.fit(table[seen], cosines[seen], same[seen], views[0].stride, seed)
             for view, out in zip(views, weights, strict=True):
                 np.copyto(out, network.weights(view), where=folds[view.graph.sources()] == held_out)
-    return EdgeNetwork.fit(table, cosines, same, seed), weights
+    return EdgeNetwork.fit(table, cosines, same, views[0].stride, seed), weights
 
 
 def to_arrays(networks: list[EdgeNetwork]) -> dict[str, np.ndarray]:

@@ -276,8 +276,8 @@ class DANet:
             network.set_weights({name: model.weights[name] for name in network.state_dict()})
         refined = network.refine(structure)
         for edge_network in edges.from_arrays(model.weights) if graph.n_edges else ():
-            near = cosine_graph(refined, model.settings.links, self.search)
-            around = edges.Neighborhoods(structure.features, structure.graph, refined, near)
+            lists = model.settings.links, edge_network.stride.item(), self.search
+            around = edges.Neighborhoods.of(structure.features, structure.graph, refined, *lists)
             refined = around.averaged(edge_network.weights(around))
         return refined
 

@@ -399,3 +399,9 @@ def test_an_edge_network_that_does_not_help_is_left_out(monkeypatch):
     monkeypatch.setattr(EdgeNetwork, "weights", lambda self, around: np.ones(around.graph.n_edges, "f4"))
     weights = DANet(epochs=1, clique_size=6).fit(*shots(0, noise=1.2)).model.weights
     assert weights and not any(name.startswith("edges.") for name in weights)
+
+
+def test_edges_reach_past_identities_that_are_larger_than_the_lists(people):
+    x, truth = people([60] * 16, d=16, noise=0.8)
+    model = DANet(epochs=1, clique_size=6, links=8).fit(x, truth).model
+    assert model.weights["edges.0.stride"] == 8

@@ -239,17 +239,18 @@ def test_a_bound_falls_where_pairs_stop_being_true(same, expected):
     assert bound(np.array([0.9, 0.8, 0.6, 0.5]), np.array(same), 0.3) == pytest.approx(expected)
 
 
-@given(st.integers(2, 45), st.integers(0, 999))
-def test_edge_features_and_averaging_are_their_plain_versions(n, seed):
+@given(st.integers(2, 45), st.integers(1, 3), st.integers(0, 999))
+def test_edge_features_and_averaging_are_their_plain_versions(n, stride, seed):
     x, h = scatter(n, 6, seed), scatter(n, 6, seed + 1)
-    around = Neighborhoods(x, cosine_graph(x, 32, Search()), h, graph := cosine_graph(h, 5, Search()))
-    found = around.features(0, n)
+    around = Neighborhoods.of(x, cosine_graph(x, 32, Search()), h, 5, stride, Search())
+    graph, found = around.graph, around.features(0, n)
+    listed = [nearest(h, i, 5 * stride)[::stride] for i in range(n)]
     for edge, (i, j) in list(enumerate(zip(graph.sources(), graph.indices, strict=True)))[::7]:
         expected = {
             "shared_input_8": len({i, *nearest(x, i, 8)} & {j, *nearest(x, j, 8)}) / 8,
-            "shared_refined_16": len({i, *nearest(h, i, 5)} & {j, *nearest(h, j, 5)}) / 16,
+            "shared_refined_16": len({i, *listed[i]} & {j, *listed[j]}) / 16,
             "input_to_refined": np.log(1.001 - x[i] @ h[j]),
-            "rank": np.log1p(nearest(h, i, 5).index(j)),
+            "rank": np.log1p(listed[i].index(j)),
             "target_input_distance_0": np.log(1.001 - x[j] @ x[nearest(x, j, 1)[0]]),
         }
         assert {name: found[name][edge] for name in expected} == pytest.approx(expected, abs=1e-3)
