@@ -103,9 +103,9 @@ def learning(vectors: np.ndarray, classes: np.ndarray, seed: int) -> dict[str, S
 
 
 def one_set(vectors: np.ndarray, classes: np.ndarray, seed: int) -> dict[str, Scores]:
-    """One column of each table."""
+    """One column of each table, for the paper's two networks without the edge network."""
     *training, x, truth = halves(vectors, classes, seed)
-    net = DANet(seed=seed).fit(*training)
+    net = DANet(seed=seed, edge_rounds=0).fit(*training)
     model, refined = net.model, net.transform(x)
     originals = [(at_best_threshold(v, truth), v) for v in (unit(x), unit(unit(x) - unit(x).mean(0)))]
     original, plain = max(originals, key=lambda pair: pair[0]["pairwise_f"])
@@ -115,11 +115,10 @@ def one_set(vectors: np.ndarray, classes: np.ndarray, seed: int) -> dict[str, Sc
         "long-range only": DANet(gcn_layers=0, **same).fit(*training),
         "both, untrained": DANet.load(replace(model, weights={})),
         "both, without the attention bias": DANet(attention_bias=False, **same).fit(*training),
-        "both": without_edge_network(model),
     }
     rows = {"original": originals[0][0], "original, centred": originals[1][0]}
     rows |= {name: at_best_threshold(other.transform(x), truth) for name, other in ablations.items()}
-    both = rows["both, and the edge network"] = at_best_threshold(refined, truth)
+    both = rows["both"] = at_best_threshold(refined, truth)
     with tempfile.TemporaryDirectory() as folder:
         net.save(path := Path(folder) / "model.safetensors")
         stored = graphclust.cluster(x, method="danet", model=path).labels
@@ -181,12 +180,12 @@ def timed(folder: Path, ours: bool) -> tuple[float, float, np.ndarray]:
     return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, labels
 
 
-def report_speed(n: int, training: int, peer: bool) -> None:
+def report_speed(n: int, training: int, edge_rounds: int, peer: bool) -> None:
     """Each side runs in a fresh process, so that imports count and the memory is its own."""
     seconds = []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        net = DANet().fit(*synthetic_faces(training, seed=1))
+        net = DANet(edge_rounds=edge_rounds).fit(*synthetic_faces(training, seed=1))
         net.save(folder / "model.safetensors")
         print(net.summary())
         vectors, truth = synthetic_faces(n)
@@ -212,6 +211,7 @@ def main(arguments: list[str] | None = None) -> None:
     speed = commands.add_parser("speed")
     speed.add_argument("--items", type=int, default=584_000)
     speed.add_argument("--training-items", type=int, default=100_000)
+    speed.add_argument("--edge-rounds", type=int, default=PRESETS["default"].edge_rounds)
     speed.add_argument("--no-peer", action="store_true")
     paper = commands.add_parser("paper")
     paper.add_argument("--train", nargs=2, type=Path, required=True, metavar=("BIN", "META"))
@@ -226,7 +226,7 @@ def main(arguments: list[str] | None = None) -> None:
     elif given.command == "paper":
         report_paper(given.train, given.test, given.dim, given.epochs)
     else:
-        report_speed(given.items, given.training_items, not given.no_peer)
+        report_speed(given.items, given.training_items, given.edge_rounds, not given.no_peer)
 
 
 if __name__ == "__main__":
