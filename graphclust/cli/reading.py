@@ -19,6 +19,9 @@ def _reading(
     name_column: Annotated[
         str | None, Option(help="The column of existing name tags, if there is one.")
     ] = None,
+    text_column: Annotated[
+        str | None, Option(help="The column of texts, which give keywords, and vectors if there are none.")
+    ] = None,
     weight_column: Annotated[str | None, Option(help="The edge attribute to weigh by, or none.")] = None,
     directed: Annotated[
         bool | None, Option("--directed/--undirected", help="Whether edges have a direction.")

@@ -46,9 +46,18 @@ class Items:
     shards: tuple[Shard, ...] = ()  # all the vectors, where other processes can read them in parts
     source_column: str | None = None  # the column that `sources` is from, or "none" if the user said so
     name_column: str | None = None  # likewise for `names`
+    text_column: str | None = None  # the one of `columns` whose words describe the clusters
+    model: str | None = None  # the model that made the vectors, where that is known
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def texts(self) -> pl.Series | None:
+        """The text column as strings, if there is one."""
+        if self.columns is None or self.text_column not in self.columns.columns:
+            return None
+        return self.columns[str(self.text_column)].cast(pl.String)
 
 
 def row_ids(n: int, start: int = 0) -> pl.Series:

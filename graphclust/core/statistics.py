@@ -6,10 +6,12 @@ import polars as pl
 from .clustering import Clustering
 from .graph import Graph
 from .items import Edges, Items
+from .keywords import keywords
 from .nodes import Nodes
 
 NEIGHBORS = 16  # of each item in a neighbour graph that count
 HUBS = 3  # listed for each community
+TEXTS = 3  # listed for each cluster
 
 
 def typical_first(clustering: Clustering, labels: np.ndarray | None = None) -> np.ndarray:
@@ -56,12 +58,18 @@ def cluster_table(clustering: Clustering) -> pl.DataFrame:
     """One row for each cluster, the largest first: see `Result.cluster_table`."""
     labels, ids = clustering.labels, clustering.items.ids
     numbers, sizes = np.unique(labels, return_counts=True)
+    order = typical_first(clustering)
     table = pl.DataFrame({"cluster": numbers, "size": sizes}).select(
         "cluster",
         name=pl.col("cluster").replace_strict(clustering.names, default=None, return_dtype=pl.String),
         size="size",
-        typical=ids.gather(typical_first(clustering)[sizes.cumsum() - sizes]),
+        typical=ids.gather(order[sizes.cumsum() - sizes]),
+        keywords=keywords(clustering.items, labels),
     )
+    if (texts := clustering.items.texts) is not None:
+        members = pl.DataFrame({"cluster": labels, "texts": texts})[order]
+        distinct = pl.col("texts").drop_nulls().unique(maintain_order=True).head(TEXTS)
+        table = table.with_columns(members.group_by("cluster", maintain_order=True).agg(distinct)["texts"])
     if (edges := clustering.items.edges) is not None:
         graph, dense = clustering.node_graph, np.searchsorted(numbers, labels)
         sources = dense[graph.sources()]

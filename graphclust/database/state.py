@@ -48,6 +48,8 @@ class Facts:
     coordinates: list[str] = field(default_factory=list)  # see `Items`
     source_column: str | None = None  # see `Items`; "" until a choice is made, and None in format 1
     name_column: str | None = None
+    text_column: str | None = None
+    model: str | None = None
     next_seq: int = 0
     next_cluster: int = 0
     next_correction: int = 1
@@ -197,6 +199,8 @@ class State(Assignment):
             names=tags if tags.count() else None,
             columns=columns.shown(self.items, self.facts.item_columns),
             positions=layout.to_numpy() if layout["layout_x"].count() else None,
+            text_column=self.facts.text_column,
+            model=self.facts.model,
         )
 
     def result(self, notes: tuple[str, ...] = ()) -> Result:

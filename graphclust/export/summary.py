@@ -1,11 +1,16 @@
 """What a clustering amounts to, in a few lines."""
 
+import re
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ..core.clustering import Clustering
+from ..core.keywords import keywords
 from ..core.statistics import modularity
+
+DESCRIBED = 5  # the clusters whose keywords are shown
 
 
 def cluster_sizes(clustering: Clustering) -> np.ndarray:
@@ -47,7 +52,27 @@ def text(clustering: Clustering) -> str:
     lines = [headline(clustering), used]
     if clustering.items.edges is not None:
         lines.append(f"modularity {modularity(clustering.items.edges, clustering.labels):.3f}")
-    return "\n".join([*lines, *(f"note: {note}" for note in notes)])
+    return "\n".join([*lines, *_largest(clustering), *(f"note: {note}" for note in notes)])
+
+
+def _largest(clustering: Clustering) -> list[str]:
+    """A line for each of the largest clusters that has keywords."""
+    if clustering.items.columns is None:
+        return []
+    numbers, sizes = np.unique(clustering.labels, return_counts=True)
+    table = pl.DataFrame({"cluster": numbers, "size": sizes})
+    table = table.with_columns(keywords(clustering.items, clustering.labels)).filter(pl.col("cluster") >= 0)
+    return [
+        re.sub(
+            r"[\s\x00-\x1f\x7f-\x9f]+",
+            " ",
+            f"cluster {cluster} ({counted(size, 'item')}): {', '.join(words)}",
+        )
+        for cluster, size, words in table.sort("size", descending=True, maintain_order=True)[
+            :DESCRIBED
+        ].rows()
+        if words
+    ]
 
 
 def _other_level(clustering: Clustering) -> list[str]:

@@ -9,6 +9,7 @@ import polars as pl
 from ..core.clustering import Clustering
 from ..core.errors import InputError
 from ..core.items import Items
+from ..core.keywords import keywords
 from ..core.nodes import Nodes
 from . import edges, layout
 from .colors import palette
@@ -34,6 +35,7 @@ NODE_STYLES = (
 )
 EDGE_STYLES = ("weight", "label", "edgelabel", "r", "g", "b", "color", "key")
 UNIT = 20  # Gephi's units between adjacent items
+KEYWORDS = 3  # in a label
 LINKS = 3  # edges drawn from each cluster
 SURROUNDING = 200  # the most items drawn around chosen clusters, or as many as they have members
 
@@ -68,7 +70,7 @@ def items(
     overview = Overview.of(clustering)
     saved = None if relayout else clustering.items.positions
     positions = _scaled(layout.arrange(overview).items) if saved is None else saved
-    return _of_items(overview, node_data(clustering, more), positions, links, directed)
+    return _of_items(clustering, overview, node_data(clustering, more), positions, links, directed)
 
 
 def clusters(clustering: Clustering) -> Drawing:
@@ -89,7 +91,10 @@ def clusters(clustering: Clustering) -> Drawing:
     ends = pl.Series(links["a", "b"].to_numpy().ravel()).to_frame("end")
     places = ends.select(pl.int_range(pl.len()).over("end")).to_numpy().reshape(-1, 2)
     links = links.filter(places.min(1) < LINKS).select(source="a", target="b", weight="weight", arcs="arcs")
-    label = nodes["name"].fill_null(nodes["id"]) if clustering.names else nodes["id"]
+    if (about := _keywords(clustering, ids)).count():
+        nodes = nodes.with_columns(about)
+    label = about.fill_null(nodes["id"])
+    label = nodes["name"].fill_null(label) if clustering.names else label
     style = _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(overview.sizes))
     return Drawing(nodes[:count], style[:count], links)
 
@@ -125,7 +130,12 @@ def around(clustering: Clustering, chosen: Iterable[int | str], which: str | Non
     saved = None if relayout else clustering.items.positions
     positions = _scaled(layout.arrange(overview).items) if saved is None else saved[rows]
     return _of_items(
-        overview, node_data(clustering, [pl.Series("chosen", member)])[rows], positions, links, directed
+        clustering,
+        overview,
+        node_data(clustering, [pl.Series("chosen", member)])[rows],
+        positions,
+        links,
+        directed,
     )
 
 
@@ -158,15 +168,33 @@ def _part(clustering: Clustering, rows: np.ndarray) -> Clustering:
 
 
 def _of_items(
-    overview: Overview, nodes: pl.DataFrame, positions: np.ndarray, links: pl.DataFrame, directed: bool
+    whole: Clustering,
+    overview: Overview,
+    nodes: pl.DataFrame,
+    positions: np.ndarray,
+    links: pl.DataFrame,
+    directed: bool,
 ) -> Drawing:
-    label = nodes["name"].fill_null(nodes["id"]) if overview.clustering.names else nodes["id"]
+    label = (
+        nodes["id"]
+        if whole.items.texts is None
+        else _keywords(whole, nodes["cluster"]).fill_null(nodes["id"])
+    )
+    label = nodes["name"].fill_null(label) if whole.names else label
     if "label" in nodes.columns:
         label, nodes = nodes["label"].fill_null(label), nodes.drop("label")
     sizes = UNIT * (0.16 + 0.24 * overview.density)
     return Drawing(
         nodes, _style(label, positions, sizes, palette(overview.sizes)[overview.of_item]), links, directed
     )
+
+
+def _keywords(clustering: Clustering, clusters: pl.Series) -> pl.Series:
+    """The first keywords of these clusters as a text each, or null."""
+    words = (
+        keywords(clustering.items, clustering.labels).list.head(KEYWORDS).list.join(", ").replace("", None)
+    )
+    return words.gather(np.searchsorted(np.unique(clustering.labels), clusters)).set(clusters < 0, None)
 
 
 def _own_labels(given: Items) -> pl.Series | None:

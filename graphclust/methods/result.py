@@ -143,7 +143,9 @@ class Result(Clustering):
         Returns
         -------
         polars.DataFrame
-            `cluster`, `name`, `size`, and the id of the most `typical` item. A network adds `density`
+            `cluster`, `name`, `size`, the id of the most `typical` item, and a list of `keywords`: words
+            of the text column, or else the column values that set the cluster apart, such as `city=Oslo`.
+            A text column adds `texts`, the three most typical. A network adds `density`
             (the share of the members' pairs that have an edge), `conductance` (the weight that crosses the
             boundary, over the volume of the smaller side) and `hubs` (the three members of highest
             weighted degree).

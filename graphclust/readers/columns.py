@@ -272,7 +272,9 @@ def attach(items: Items, table: pl.DataFrame, reading: Reading) -> Items:
             notes.append(f"{plain!r} does not affect the clusters; --{role}-column {plain} {effect}")
 
     index = [c.name for c in table if c.name.lower() in INDEX_NAMES and c.dtype.is_integer()]
-    rest = table.drop({*used, *index})
+    if (text := pick(table.columns, reading.text_column)) is not None:
+        table, items = table.with_columns(as_text(table[text])), replace(items, text_column=text)
+    rest = table.drop({*used, *index} - {text})
     return replace(items, columns=rest if rest.width else None, notes=tuple(notes))
 
 

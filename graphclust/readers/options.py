@@ -28,6 +28,8 @@ class Reading:
         A list column or an array's key; or coordinates, as "a,b,c", "first:last" or "f*".
     source_column, name_column : str or tuple of str, optional
         The column of each item's photo, and that of name tags. Of a tuple, the first that is there is used.
+    text_column : str, optional
+        The column of texts, whose words describe the clusters.
     directed : bool, optional
         Whether edges have a direction.
     header : bool, optional
@@ -51,6 +53,7 @@ class Reading:
     source_column: str | tuple[str, ...] | None = None
     name_column: str | tuple[str, ...] | None = None
     weight_column: str | None = None
+    text_column: str | tuple[str, ...] | None = None
     directed: bool | None = None
     header: bool | None = None
     decimal: str | None = None
@@ -65,8 +68,8 @@ class Reading:
             raise InputError(f"dim must be a whole number of at least 1; got {self.dim!r}")
 
     def tag_columns(self, names: Collection[str]) -> list[str | None]:
-        """The columns among `names` that were chosen for sources and for name tags."""
-        return [pick(names, self.source_column), pick(names, self.name_column)]
+        """The columns among `names` that were chosen for sources, name tags and texts."""
+        return [pick(names, asked) for asked in (self.source_column, self.name_column, self.text_column)]
 
     def refuse(self, what: str, *options: str) -> None:
         """Refuse options that would otherwise be ignored."""

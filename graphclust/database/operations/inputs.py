@@ -16,6 +16,7 @@ def items(state: State, source: Any, reading: dict[str, Any], described: bool = 
     remembered = {
         "source_column": _remembered(state, state.facts.source_column, "source", state.items["source"]),
         "name_column": _remembered(state, state.facts.name_column, "name", _tags(state)),
+        "text_column": state.facts.text_column and (state.facts.text_column,),
     }
     reading = reading | {option: names for option, names in remembered.items() if reading.get(option) is None}
     found = None

@@ -94,8 +94,9 @@ def appended(state: State, items: Items) -> State:
 
 
 def _choices(items: Items) -> dict[str, str]:
-    """The columns of sources and tags that were chosen for this input, which later input then uses."""
+    """The columns of sources, tags and texts that were chosen for this input, which later input then uses."""
     choices = {"source_column": items.source_column, "name_column": items.name_column}
+    choices["text_column"] = items.text_column
     return {option: column for option, column in choices.items() if column is not None}
 
 

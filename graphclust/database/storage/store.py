@@ -62,6 +62,8 @@ class Store:
             "bytes": self.path.stat().st_size,
             "kind": meta["kind"],
             "dimensions": meta["dim"],
+            "model": meta.get("model"),
+            "text_column": meta.get("text_column"),
             "items": count("(:Item) RETURN count(*)"),
             "clusters": count("(:Cluster) RETURN count(*)"),
             "level": (meta.get("levels") or {}).get("chosen"),
