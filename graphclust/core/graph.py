@@ -9,6 +9,7 @@ import numpy as np
 from .._utils.arrays import frozen
 from ..kernels import groups
 from ..parallel import kernel, map_blocks
+from .adjacency import adjacency
 from .matrix import Matrix
 from .points import Points
 from .space import Space
@@ -56,6 +57,36 @@ class Graph:
         ranked = weights[order]
         shown = ranked if values is None else np.asarray(values, np.float32)[order]
         return cls(indptr, keys[1][order], ranked, shown, space or Space("graph"), points, directed)
+
+    @classmethod
+    def network(
+        cls, n: int, sources: np.ndarray, targets: np.ndarray, weights: np.ndarray, directed: bool = False
+    ) -> "Graph":
+        """A network from its edges, each given once. Parallel edges add up; self-loops and zeros are dropped.
+
+        Parameters
+        ----------
+        n : int
+            The number of nodes.
+        sources, targets, weights : ndarray of shape (m,)
+        directed : bool
+            If false, both ends list each edge.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> import numpy as np, graphclust
+        >>> graph = graphclust.Graph.network(3, np.array([0, 1]), np.array([1, 0]), np.array([1.0, 2.0]))
+        >>> graph.indices.tolist(), graph.weights.tolist()
+        ([1, 0], [3.0, 3.0])
+        """
+        if len(weights) and not all(0 <= ends.min() <= ends.max() < n for ends in (sources, targets)):
+            raise ValueError(f"the ends of edges must be from 0 to {n - 1}")
+        indptr, indices, sums = adjacency(n, sources, targets, weights, directed)
+        return cls(indptr, indices, sums, sums, directed=directed)
 
     def __repr__(self) -> str:
         return f"Graph({self.n_nodes} nodes, {self.n_edges} arcs, {self.metric})"

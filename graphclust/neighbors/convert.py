@@ -55,9 +55,4 @@ def _closest(matrix: np.ndarray, kind: str, k: int) -> tuple[np.ndarray, np.ndar
 
 def from_edges(n: int, edges: Edges) -> Graph:
     """All the user's edges: parallel ones summed, self-loops dropped, undirected ones listed by both ends."""
-    import scipy.sparse as sp
-
-    off = edges.sources != edges.targets
-    arcs = sp.csr_array((edges.weights[off], (edges.sources[off], edges.targets[off])), shape=(n, n))
-    entries = (arcs if edges.directed else arcs + arcs.T).tocoo()
-    return Graph.from_edges(n, entries.row, entries.col, entries.data, directed=edges.directed)
+    return Graph.network(n, edges.sources, edges.targets, edges.weights, edges.directed)

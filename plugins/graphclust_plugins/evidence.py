@@ -109,19 +109,15 @@ def reweighted(graph: Graph, state: dict[str, Any]) -> Graph:
 def _reweighted_network(graph: Graph) -> Graph:
     """Each undirected edge's weight times the overlap of its ends' neighbourhoods."""
     n = graph.n_nodes
-    a, b, weights = graph.pairs()
-    both = _undirected(n, a[weights > 0], b[weights > 0], weights[weights > 0])
+    both = Graph.network(n, graph.sources(), graph.indices, graph.weights) if graph.directed else graph
+    both = both if both.weights.min(initial=1) > 0 else both.where(both.weights > 0)
     sources, degrees = both.sources(), np.diff(both.indptr)
     strength = np.bincount(sources, both.weights, n)
     own = 1 / (degrees + 1)
     mass = both.weights / strength[sources] * (1 - own[sources])
     shared = overlaps(both, mass, own, np.arange(n), longer=False)
     once = (degrees[sources] - degrees[both.indices]) * 2 + (sources < both.indices) > 0
-    return _undirected(n, sources[once], both.indices[once], (both.weights * shared)[once])
-
-
-def _undirected(n: int, a: np.ndarray, b: np.ndarray, weights: np.ndarray) -> Graph:
-    return Graph.from_edges(n, np.concatenate([a, b]), np.concatenate([b, a]), np.tile(weights, 2))
+    return Graph.network(n, sources[once], both.indices[once], (both.weights * shared)[once])
 
 
 def _by_rank(graph: Graph, profile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
-"""The Leiden algorithm (Traag, Waltman and van Eck, 2019), by leidenalg."""
+"""The Leiden algorithm (Traag, Waltman and van Eck, 2019), by igraph."""
 
+import random
+import threading
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +12,7 @@ from graphclust import Graph, Partition
 from . import evidence
 
 LEAST_RESOLUTION = 0.005
+_GENERATOR = threading.Lock()  # igraph has one random generator for the whole process
 
 
 @dataclass(frozen=True)
@@ -45,20 +48,21 @@ class Leiden:
         return {"evidence": state, "density": float(strength / graph.n_nodes)}
 
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
-        import leidenalg
+        import igraph
 
         linked = evidence.reweighted(graph, state["evidence"]) if self.reweight else None
         view = (linked or graph).to_igraph()
         if self.objective == "cpm" or (self.objective == "auto" and graph.metric != "graph"):
-            objective, usual = leidenalg.CPMVertexPartition, max(LEAST_RESOLUTION, state["density"])
+            objective, usual = "CPM", max(LEAST_RESOLUTION, state["density"])
         else:
-            objective, usual = leidenalg.RBConfigurationVertexPartition, 1.0
-        found = leidenalg.find_partition(
-            view,
-            objective,
-            weights="weight" if view.ecount() else None,
-            resolution_parameter=usual if self.resolution is None else self.resolution,
-            n_iterations=self.iterations,
-            seed=self.seed,
-        )
+            objective, usual = "modularity", 1.0
+        if not view.ecount():
+            return Partition(np.arange(graph.n_nodes), linked=linked)
+        resolution = usual if self.resolution is None else self.resolution
+        with _GENERATOR:
+            igraph.set_random_number_generator(random.Random(self.seed))
+            try:
+                found = view.community_leiden(objective, "weight", resolution, n_iterations=self.iterations)
+            finally:
+                igraph.set_random_number_generator(random)
         return Partition(np.array(found.membership), linked=linked)

@@ -2,6 +2,7 @@
 
 import networkx as nx
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -55,3 +56,17 @@ def test_views_are_undirected_and_positive(matrix, directed):
     np.testing.assert_allclose(nx.to_numpy_array(graph.to_networkx()), expected, atol=1e-6)
     np.testing.assert_allclose(graph.to_igraph().get_adjacency(attribute="weight").data, expected, atol=1e-6)
     np.testing.assert_allclose(nx.to_numpy_array(graph.to_networkx(directed=True, negative=True)), matrix)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_network_is_the_sum_of_its_edges(directed):
+    rng = np.random.default_rng(0)
+    sources, targets = rng.zipf(1.5, 3000) % 150, rng.integers(150, size=3000)
+    weights = rng.integers(-4, 9, 3000) / 4
+    dense = np.zeros((160, 160))
+    np.add.at(dense, (sources, targets), weights)
+    dense = (dense if directed else dense + dense.T) * (1 - np.eye(160))
+    expected = Graph.from_edges(160, *dense.nonzero(), dense[dense.nonzero()])
+    found = Graph.network(160, sources, targets, weights, directed)
+    for name in ("indptr", "indices", "weights"):
+        assert np.array_equal(getattr(found, name), getattr(expected, name))
