@@ -4,15 +4,39 @@ from collections.abc import Collection
 
 
 class GraphclustError(Exception):
-    """Base of every error that graphclust raises on purpose."""
+    """Base of every error that graphclust raises on purpose.
+
+    Examples
+    --------
+    >>> import graphclust
+    >>> issubclass(graphclust.InputError, graphclust.GraphclustError)
+    True
+    """
 
 
 class InputError(GraphclustError, ValueError):
-    """Data, an option or a parameter that cannot be used."""
+    """Data, an option or a parameter that cannot be used.
+
+    Examples
+    --------
+    >>> import graphclust
+    >>> try:
+    ...     graphclust.cluster("missing.npy")
+    ... except graphclust.InputError as error:
+    ...     print(error)
+    missing.npy: no such file
+    """
 
 
 class PluginError(GraphclustError):
-    """A clusterer that does not load or does not keep the plugin contract."""
+    """A clusterer that does not load or does not keep the plugin contract.
+
+    Examples
+    --------
+    >>> import graphclust
+    >>> issubclass(graphclust.PluginError, graphclust.GraphclustError)
+    True
+    """
 
 
 class DatabaseError(GraphclustError):

@@ -25,6 +25,13 @@ class Graph:
     """Neighbour lists in CSR form, each with its strongest edge first, without self-loops or repeats.
 
     Node i lists `indices[indptr[i]:indptr[i + 1]]`. Lists may differ in length, and be empty.
+
+    Examples
+    --------
+    >>> import graphclust
+    >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+    >>> graph.indptr.tolist(), graph.indices.tolist(), graph.values.tolist()
+    ([0, 1, 2, 3], [1, 0, 1], [1.0, 1.0, 2.0])
     """
 
     indptr: np.ndarray  # (n + 1,) int64
@@ -49,7 +56,27 @@ class Graph:
         points: Points | None = None,
         directed: bool = False,
     ) -> "Graph":
-        """A graph from distinct arcs in any order. An undirected edge is given in both directions."""
+        """A graph from distinct arcs in any order. An undirected edge is given in both directions.
+
+        Parameters
+        ----------
+        n : int
+        sources, targets, weights : ndarray of shape (m,)
+        values : ndarray of shape (m,), optional
+            The user's own measure; by default the weights.
+        space, points, directed
+            The graph's attributes of these names.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> import numpy as np, graphclust
+        >>> graphclust.Graph.from_edges(3, np.array([0, 0]), np.array([1, 2]), [0.1, 0.9]).indices.tolist()
+        [2, 1]
+        """
         weights = np.asarray(weights, np.float32)
         indptr, order = groups(sources, n)
         keys = frozen(weights), frozen(targets, np.int32)
@@ -114,34 +141,117 @@ class Graph:
         return vectors if np.array_equal(rows, np.arange(len(vectors))) else vectors[rows]
 
     def sources(self) -> np.ndarray:
-        """The node that lists each arc, (m,) int32."""
+        """The node that lists each arc, (m,) int32.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=2)
+        >>> graph.sources().tolist()
+        [0, 0, 1, 1, 2, 2]
+        """
         return np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(self.indptr))
 
     def arcs_of(self, nodes: np.ndarray) -> np.ndarray:
-        """The arcs that `nodes` list, in their order."""
+        """The arcs that `nodes` list, in their order.
+
+        Parameters
+        ----------
+        nodes : ndarray of int
+
+        Returns
+        -------
+        ndarray of int
+            Positions in `indices`.
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=2)
+        >>> graph.arcs_of([2, 0]).tolist()
+        [4, 5, 0, 1]
+        """
         starts, degrees = self.indptr[:-1][nodes], np.diff(self.indptr)[nodes]
         return np.arange(degrees.sum()) + np.repeat(starts - degrees.cumsum() + degrees, degrees)
 
     def ranks(self) -> np.ndarray:
-        """Each arc's place in its list, from 0."""
+        """Each arc's place in its list, from 0.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=2)
+        >>> graph.ranks().tolist()
+        [0, 1, 0, 1, 0, 1]
+        """
         return (np.arange(self.n_edges) - np.repeat(self.indptr[:-1], np.diff(self.indptr))).astype(np.int32)
 
     def reverse_ranks(self) -> np.ndarray:
-        """For each arc i → j, the place of i in j's list, or -1 where j does not list i."""
+        """For each arc i → j, the place of i in j's list, or -1 where j does not list i.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+        >>> graph.reverse_ranks().tolist()
+        [0, 0, -1]
+        """
         out = np.empty(self.n_edges, np.int32)
         lists = frozen(self.indptr, np.int64), frozen(self.indices, np.int32)
         map_blocks(lambda a, b: _reverse_ranks(*lists, a, b, out), self.n_nodes, 1 << 14)
         return out
 
     def distances(self) -> np.ndarray:
-        """A dissimilarity ≥ 0 per arc that falls as the weight rises: a true distance where there is one."""
+        """A dissimilarity ≥ 0 per arc that falls as the weight rises: a true distance where there is one.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+        >>> graph.distances().tolist()
+        [1.0, 1.0, 2.0]
+        """
         if self.space.is_distance:
             return self.values
         top = 1 if self.metric == "cosine" else self.weights.max(initial=0)
         return np.sqrt(2 * np.maximum(top - self.weights, 0))
 
     def table(self, data: np.ndarray, k: int, fill: float) -> np.ndarray:
-        """Per-arc `data` as (n, k): the first k of each list, padded with `fill`."""
+        """Per-arc `data` as (n, k): the first k of each list, padded with `fill`.
+
+        Parameters
+        ----------
+        data : ndarray of shape (m,)
+        k : int
+        fill : float
+
+        Returns
+        -------
+        ndarray of shape (n, k)
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+        >>> graph.table(graph.indices, 2, -1).tolist()
+        [[1, -1], [0, -1], [1, -1]]
+        """
         degrees = np.diff(self.indptr)
         if self.n_nodes and degrees.min() == degrees.max() >= k:
             return np.ascontiguousarray(data.reshape(self.n_nodes, degrees[0])[:, :k])
@@ -150,7 +260,23 @@ class Graph:
         return out
 
     def where(self, keep: np.ndarray) -> "Graph":
-        """The same nodes with only the arcs that the mask (m,) keeps."""
+        """The same nodes with only the arcs that the mask (m,) keeps.
+
+        Parameters
+        ----------
+        keep : ndarray of shape (m,)
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=2)
+        >>> graph.where(graph.values < 2.5).n_edges
+        4
+        """
         kept = np.flatnonzero(keep)
         weights = self.weights[kept]
         values = weights if self.values is self.weights else self.values[kept]
@@ -158,18 +284,62 @@ class Graph:
         return replace(self, indptr=indptr, indices=self.indices[kept], weights=weights, values=values)
 
     def top(self, k: int) -> "Graph":
-        """Each node's k strongest arcs."""
+        """Each node's k strongest arcs.
+
+        Parameters
+        ----------
+        k : int
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=2)
+        >>> graph.top(1).indices.tolist()
+        [1, 0, 1]
+        """
         if np.diff(self.indptr).max(initial=0) <= k:
             return self
         cut = self.where(self.ranks() < k)
         return replace(cut, space=replace(self.space, complete=False)) if self.space.complete else cut
 
     def mutual(self) -> "Graph":
-        """The arcs that both ends list."""
+        """The arcs that both ends list.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+        >>> graph.mutual().indices.tolist()
+        [1, 0]
+        """
         return self.where(self.reverse_ranks() >= 0)
 
     def subgraph(self, nodes: np.ndarray) -> "Graph":
-        """The distinct `nodes`, renumbered in that order, with the arcs among them."""
+        """The distinct `nodes`, renumbered in that order, with the arcs among them.
+
+        Parameters
+        ----------
+        nodes : ndarray of int
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=2)
+        >>> graph.subgraph([2, 0]).values.tolist()
+        [3.0, 3.0]
+        """
         number = np.full(self.n_nodes, -1, np.int32)
         number[nodes] = np.arange(len(nodes))
         indptr = np.concatenate([[0], np.cumsum(np.diff(self.indptr)[nodes])])
@@ -184,6 +354,17 @@ class Graph:
         """Each undirected edge once: its two ends and its weight.
 
         Two opposite arcs add up in the user's directed graph, and are averaged otherwise.
+
+        Returns
+        -------
+        sources, targets, weights : ndarray
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+        >>> [ends.tolist() for ends in graph.pairs()[:2]]
+        [[0, 2], [1, 1]]
         """
         sources, back = self.sources(), self.reverse_ranks()
         arcs = np.flatnonzero((back < 0) | (sources < self.indices))
@@ -195,7 +376,19 @@ class Graph:
         return sources[arcs], targets, weights
 
     def to_scipy(self) -> "sp.csr_array":
-        """The weights as an (n, n) sparse array; row i holds i's list."""
+        """The weights as an (n, n) sparse array; row i holds i's list.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+        >>> graph.to_scipy().shape
+        (3, 3)
+        """
         import scipy.sparse as sp
 
         index = np.int32 if self.n_edges < 2**31 else np.int64
@@ -203,7 +396,25 @@ class Graph:
         return sp.csr_array(arrays, shape=(self.n_nodes, self.n_nodes))
 
     def to_igraph(self, directed: bool = False, negative: bool = False) -> "igraph.Graph":
-        """An igraph graph with the attribute `weight`; edges of weight ≤ 0 only if `negative`."""
+        """An igraph graph with the attribute `weight`; edges of weight ≤ 0 only if `negative`.
+
+        Parameters
+        ----------
+        directed : bool
+            Keep each arc, in place of `pairs`.
+        negative : bool
+
+        Returns
+        -------
+        igraph.Graph
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+        >>> graph.to_igraph().get_edgelist()
+        [(0, 1), (1, 2)]
+        """
         import igraph
 
         sources, targets, weights = self._edges(directed, negative)
@@ -213,7 +424,24 @@ class Graph:
         return view
 
     def to_networkx(self, directed: bool = False, negative: bool = False) -> "nx.Graph":
-        """A NetworkX graph on the nodes 0 to n - 1, with the edges of `to_igraph`."""
+        """A NetworkX graph on the nodes 0 to n - 1, with the edges of `to_igraph`.
+
+        Parameters
+        ----------
+        directed, negative : bool
+            As for `to_igraph`.
+
+        Returns
+        -------
+        networkx.Graph or networkx.DiGraph
+
+        Examples
+        --------
+        >>> import graphclust
+        >>> graph = graphclust.knn_graph([[0.0], [1.0], [3.0]], k=1)
+        >>> list(graph.to_networkx().edges)
+        [(0, 1), (1, 2)]
+        """
         import networkx as nx
 
         view = nx.DiGraph() if directed else nx.Graph()

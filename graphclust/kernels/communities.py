@@ -161,7 +161,26 @@ def modularity(
 
 
 def volumes(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Three rows: the weight of the arcs inside each community, that start in it, and that end in it."""
+    """Three rows: the weight of the arcs inside each community, that start in it, and that end in it.
+
+    Parameters
+    ----------
+    indptr, indices, weights : ndarray
+        A graph in CSR form.
+    labels : ndarray of shape (n,)
+        Communities from 0.
+
+    Returns
+    -------
+    ndarray of shape (3, communities)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.kernels import volumes
+    >>> volumes(np.array([0, 2, 2, 2]), np.array([1, 2]), np.ones(2), np.array([0, 0, 1])).tolist()
+    [[1.0, 0.0], [2.0, 0.0], [1.0, 1.0]]
+    """
     return _volumes(
         *as_csr(indptr, indices, weights), labels.astype(np.int32), int(labels.max(initial=-1)) + 1
     ).T
@@ -186,7 +205,24 @@ def _volumes(
 
 @kernel
 def degrees(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The total weight of each node's list."""
+    """The total weight of each node's list.
+
+    Parameters
+    ----------
+    indptr, weights : ndarray
+        Of a graph in CSR form.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.kernels import degrees
+    >>> degrees(np.array([0, 2, 2]), np.array([0.5, 1.0])).tolist()
+    [1.5, 0.0]
+    """
     out = np.zeros(len(indptr) - 1)
     for i in range(len(out)):
         for arc in range(indptr[i], indptr[i + 1]):

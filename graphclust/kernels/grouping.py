@@ -7,7 +7,25 @@ from ..parallel import kernel
 
 
 def groups(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A counting sort: the places with label g are `order[starts[g]:starts[g + 1]]`; returns both."""
+    """A counting sort: the places with label g are `order[starts[g]:starts[g + 1]]`.
+
+    Parameters
+    ----------
+    labels : ndarray of shape (n,)
+        From 0 to `count` - 1.
+    count : int
+
+    Returns
+    -------
+    starts, order : ndarray
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.kernels import groups
+    >>> [array.tolist() for array in groups(np.array([1, 0, 1]), 2)]
+    [[0, 1, 3], [1, 0, 2]]
+    """
     return _groups(frozen(labels, np.int32), count)
 
 
@@ -25,7 +43,24 @@ def _groups(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def components(n: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Each node's connected component, named by its lowest node."""
+    """Each node's connected component, named by its lowest node.
+
+    Parameters
+    ----------
+    n : int
+    sources, targets : ndarray of shape (m,)
+
+    Returns
+    -------
+    ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.kernels import components
+    >>> components(4, np.array([3]), np.array([1])).tolist()
+    [0, 1, 2, 1]
+    """
     parent = np.arange(n, dtype=np.int32)
     connect(parent, sources, targets)
     return parent
@@ -33,6 +68,24 @@ def components(n: int, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 @kernel
 def root(parent: np.ndarray, node: int) -> int:
+    """The root of a node's tree in a union-find forest, whose paths it shortens. Kernels can call it.
+
+    Parameters
+    ----------
+    parent : ndarray of shape (n,)
+    node : int
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.kernels import root
+    >>> root(np.array([0, 0, 1]), 2)
+    0
+    """
     while parent[node] != node:
         parent[node] = parent[parent[node]]
         node = parent[node]
@@ -41,7 +94,23 @@ def root(parent: np.ndarray, node: int) -> int:
 
 @kernel
 def connect(parent: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> None:
-    """Join the ends of each edge, in place. Every node then points at the lowest node of its component."""
+    """Join the ends of each edge, in place. Every node then points at the lowest node of its component.
+
+    Parameters
+    ----------
+    parent : ndarray of shape (n,)
+        A union-find forest; `np.arange(n)` at first.
+    sources, targets : ndarray of shape (m,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.kernels import connect
+    >>> parent = np.arange(3)
+    >>> connect(parent, np.array([2]), np.array([0]))
+    >>> parent.tolist()
+    [0, 1, 0]
+    """
     for edge in range(len(sources)):
         a, b = root(parent, sources[edge]), root(parent, targets[edge])
         parent[max(a, b)] = min(a, b)
@@ -50,7 +119,24 @@ def connect(parent: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> Non
 
 
 def nearby_order(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """An order of a graph's nodes in which neighbours lie close, and so stay in the cache."""
+    """An order of a graph's nodes in which neighbours lie close, and so stay in the cache.
+
+    Parameters
+    ----------
+    indptr, indices : ndarray
+        A graph in CSR form, each list with its closest neighbour first.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.kernels import nearby_order
+    >>> nearby_order(np.arange(5), np.array([2, 3, 0, 1])).tolist()
+    [0, 2, 1, 3]
+    """
     return groups(_lowest_nearby(frozen(indptr, np.int64), frozen(indices, np.int32)), len(indptr) - 1)[1]
 
 

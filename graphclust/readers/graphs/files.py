@@ -87,9 +87,7 @@ def _is_sif(lines: list[str]) -> bool:
         return False
     targets = {cell for row in links for cell in row[2:]}
     numbers = [cell for cell in targets if count_numbers(cell)]
-    if numbers and (
-        not all(map(str.isdigit, numbers)) or len(set(map(len, links))) == 1 < len(links[0]) - 2
-    ):
+    if numbers and (not all(map(str.isdigit, numbers)) or len(set(map(len, links))) == 1 < len(links[0]) - 2):
         return False  # an id, a label and coordinates
     return relations <= _RELATIONS or bool(sources & targets and not relations & (sources | targets))
 

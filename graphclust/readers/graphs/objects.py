@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,9 @@ def from_igraph(graph: Any, reading: Reading) -> Items:
     if (weight := reading.weight_column or "weight") in graph.es.attributes():
         _refuse_nan(graph.es[weight])
     attributes = pl.DataFrame([columns.series(name, graph.es[name]) for name in graph.es.attributes()])
-    sources, targets = map(pl.Series, np.array(graph.get_edgelist(), np.int32).reshape(-1, 2).T)
+    sources, targets = map(
+        pl.Series, np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int32).reshape(-1, 2).T
+    )
     items = edges.build(
         _ids(keys), pl.DataFrame(nodes), sources, targets, attributes, graph.is_directed(), reading
     )
