@@ -11,7 +11,8 @@ def _reading(
     kind: Annotated[str | None, Option(help="vectors, distance, affinity or graph.")] = None,
     id_column: Annotated[str | None, Option(help="The column of item ids, or none.")] = None,
     vector_column: Annotated[
-        str | None, Option(help="A list column or .npz key; or coordinates, as a,b,c or first:last or 'f*'.")
+        str | None,
+        Option(help="A list column or array's key; or coordinates, as a,b,c or first:last or 'f*'."),
     ] = None,
     source_column: Annotated[
         str | None, Option(help="The column of each item's photo, whose items stay apart; or none.")

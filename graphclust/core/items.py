@@ -17,37 +17,99 @@ Shard = tuple[int, int, Callable[[], np.ndarray]]
 
 @dataclass(frozen=True)
 class Edges:
-    """The user's own edges, as given: parallel edges, self-loops and negative weights included."""
+    """The user's own edges, as given: parallel edges, self-loops and negative weights included.
 
-    sources: np.ndarray  # (m,) int32 item rows
-    targets: np.ndarray  # (m,) int32 item rows
-    weights: np.ndarray  # (m,) float64; ones where the input has none
+    Parameters
+    ----------
+    sources, targets : ndarray of shape (m,)
+        The int32 rows of each edge's ends.
+    weights : ndarray of shape (m,)
+        float64; ones where the input has none.
+    directed : bool
+        Whether an edge goes from its source to its target only.
+    columns : polars.DataFrame, optional
+        The other edge attributes.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> from graphclust.readers import read
+    >>> read(nx.path_graph(3)).edges.targets.tolist()
+    [1, 2]
+    """
+
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
     directed: bool = False
-    columns: pl.DataFrame | None = None  # (m, ...) other edge attributes
+    columns: pl.DataFrame | None = None
 
 
 @dataclass(frozen=True)
 class Items:
-    """Checked input. `kind` says which one of `vectors`, `matrix` and `edges` is set."""
+    """Checked input, as `readers.read` returns it.
+
+    Parameters
+    ----------
+    kind : {"vectors", "distance", "affinity", "graph"}
+        Says which one of `vectors`, `matrix` and `edges` is set.
+    ids : polars.Series
+        n unique strings.
+    vectors : ndarray of shape (n, d), optional
+        Finite float32 in C order. They may be memory-mapped or read-only.
+    matrix : ndarray or scipy.sparse.csr_array of shape (n, n), optional
+        Distances or affinities.
+    edges : Edges, optional
+        A graph's edges.
+    has_ids : bool
+        False when the ids are row numbers that the reader made up.
+    sources, names : polars.Series, optional
+        Strings or null: each item's photo or record, and its name tag.
+    columns : polars.DataFrame, optional
+        The user's other columns, under their own names.
+    positions : ndarray of shape (n, 2), optional
+        A layout saved with a graph.
+    notes : tuple of str
+        How the input was read, for the summary.
+    keys : sequence, optional
+        The node objects of a NetworkX or igraph graph.
+    coordinates : tuple of str
+        The names of the columns that make up the vectors, if they have any.
+    shards : tuple
+        All the vectors, where other processes can read them in parts.
+    source_column, name_column : str, optional
+        The columns that `sources` and `names` are from, or "none" if the user turned them off.
+    text_column : str, optional
+        The one of `columns` whose words describe the clusters.
+    model : str, optional
+        The model that made the vectors, where that is known.
+
+    Examples
+    --------
+    >>> from graphclust.readers import read
+    >>> items = read([[1, 0, 0], [0, 1, 0]], ids=["a", "b"])
+    >>> len(items), items.kind, items.has_ids
+    (2, 'vectors', True)
+    """
 
     kind: Kind
-    ids: pl.Series  # (n,) unique strings
-    vectors: np.ndarray | None = None  # (n, d) finite float32, C order; may be mapped or read-only
-    matrix: "np.ndarray | sp.csr_array | None" = None  # (n, n) distances or affinities
+    ids: pl.Series
+    vectors: np.ndarray | None = None
+    matrix: "np.ndarray | sp.csr_array | None" = None
     edges: Edges | None = None
-    has_ids: bool = False  # False when the ids are row numbers that the reader made up
-    sources: pl.Series | None = None  # (n,) strings or null: the photo or record of each item
-    names: pl.Series | None = None  # (n,) strings or null: existing tags
-    columns: pl.DataFrame | None = None  # (n, ...) the user's other columns, under their own names
-    positions: np.ndarray | None = None  # (n, 2) a layout saved with a graph
-    notes: tuple[str, ...] = ()  # how the input was read, for the summary
-    keys: Sequence[Hashable] | None = None  # (n,) the node objects of a NetworkX or igraph graph
-    coordinates: tuple[str, ...] = ()  # the names of the columns that make up the vectors, if they have any
-    shards: tuple[Shard, ...] = ()  # all the vectors, where other processes can read them in parts
-    source_column: str | None = None  # the column that `sources` is from, or "none" if the user said so
-    name_column: str | None = None  # likewise for `names`
-    text_column: str | None = None  # the one of `columns` whose words describe the clusters
-    model: str | None = None  # the model that made the vectors, where that is known
+    has_ids: bool = False
+    sources: pl.Series | None = None
+    names: pl.Series | None = None
+    columns: pl.DataFrame | None = None
+    positions: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+    keys: Sequence[Hashable] | None = None
+    coordinates: tuple[str, ...] = ()
+    shards: tuple[Shard, ...] = ()
+    source_column: str | None = None
+    name_column: str | None = None
+    text_column: str | None = None
+    model: str | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

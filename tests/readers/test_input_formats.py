@@ -345,3 +345,17 @@ def test_a_matrix_keeps_its_names(kind, names):
         with pytest.raises(InputError, match="--kind"):
             read("m.csv")
     assert read(table, kind).ids.to_list() == list(map(str, names))
+
+
+@pytest.mark.parametrize("text", ["+33 1 23 45 67 89", "1;2;3", "(500) Days (2009)", "(555) 123-4567"])
+def test_text_with_a_few_numbers_is_no_vector(text):
+    pl.DataFrame(X[:, :3], list("abc")).with_columns(note=pl.lit(text)).write_csv("x.csv")
+    assert np.array_equal(read("x.csv").vectors, X[:, :3])
+
+
+def test_json_by_column():
+    pd.DataFrame({"embedding": X.tolist()}, IDS).to_json("x.json")
+    assert holds(read("x.json"))
+    assert read(saved("x.json", ['{"source": [1, 2], "target": [2, 3]}'])).kind == "graph"
+    with pytest.raises(InputError, match=r"\.jsonl"):
+        read(saved("x.json", ['{"v": [1, 2]}'] * 2))

@@ -222,3 +222,12 @@ def test_xml_directions(default, said, directed):
             read("g.graphml")
     else:
         assert read("g.graphml").edges.directed == directed and len(read("g.graphml").edges.sources) == 1
+
+
+def test_what_only_resembles_another_layout():
+    assert found(read(listing("a.csv", [], "n{a},binds,n{b}"))) == sorted((a, b, 1) for a, b, _ in EDGES)
+    with pytest.raises(InputError, match="--header"):
+        read(listing("a.tsv", ["gene\trelation\tpartner"], "n{a}\tpp\tn{b}"))
+    with pytest.raises(InputError, match="ragged"):
+        read(listing("a.ncol", ["n7 n8"], "n{a} n{b} {w}"))
+    assert read(listing("a.csv", ["a,b,score,source,target"], "{w},0.{a},0.{b},web,{b}")).kind == "vectors"

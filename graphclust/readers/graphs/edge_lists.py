@@ -47,7 +47,7 @@ def end_columns(sample: pl.DataFrame, reading: Reading, table: Table) -> tuple[s
     if (
         table.named
         and (likely or len(numeric) < vectors.WIDE)
-        and (ends := _named_ends(sample[names], likely))
+        and (ends := _named_ends(sample[names], said, likely))
     ):
         return ends
     if said:
@@ -55,16 +55,15 @@ def end_columns(sample: pl.DataFrame, reading: Reading, table: Table) -> tuple[s
     first, second = sample[names[0]], sample[names[1]]
     if len(names) > vectors.WIDE or not (_could_be_ids(first) and _could_be_ids(second)):
         return None
-    shared = columns.as_text(first).is_in(columns.as_text(second).implode()).any()
+    shared = _share_values(first, second)
     words = names[0] not in numeric and names[1] not in numeric
     if table.named:
-        found = shared and (words or scored) and not pick(names, None, columns.ID_NAMES)
+        found = (shared and (words or scored)) or (words and scored and len(names) == 3)
+        found = found and not pick(names, None, columns.ID_NAMES)
     elif words:
-        found = (
-            (shared and first.n_unique() < len(first))
-            or numeric == names[2:] == names[2:3]
-            or (shared and len(names) == 3)
-        )
+        if len(names) == 3 and not shared and _share_values(first, sample[names[2]]):
+            return names[0], names[2]  # with a relation between them
+        found = len(names) <= 3 or (shared and first.n_unique() < len(first))
     else:
         timed = len(names) == 4 and (to_numbers(sample[names[3]]) > 1e8).all() and shared
         found = (
@@ -79,6 +78,11 @@ def end_columns(sample: pl.DataFrame, reading: Reading, table: Table) -> tuple[s
     return (names[0], names[1]) if found else None
 
 
+def _share_values(first: pl.Series, second: pl.Series) -> bool:
+    nested = first.dtype.is_nested() or second.dtype.is_nested()
+    return not nested and columns.as_text(first).is_in(columns.as_text(second).implode()).any()
+
+
 def _could_be_ids(column: pl.Series) -> bool:
     """Whether it holds words or whole numbers that are not negative."""
     if column.dtype == pl.String:
@@ -86,7 +90,7 @@ def _could_be_ids(column: pl.Series) -> bool:
     return column.dtype.is_integer() or column.dtype in (pl.Categorical, pl.Enum)
 
 
-def _named_ends(sample: pl.DataFrame, likely: bool) -> tuple[str, str] | None:
+def _named_ends(sample: pl.DataFrame, said: bool, likely: bool) -> tuple[str, str] | None:
     """`source` and `target` or the like, or twins such as `protein1` and `protein2`, or `id_l` and `id_r`.
 
     Unless an edge list is `likely` anyway, the names must be among the first three, or speak of nodes.
@@ -98,7 +102,9 @@ def _named_ends(sample: pl.DataFrame, likely: bool) -> tuple[str, str] | None:
     }
     for source, target in END_NAMES:
         if source in stems and target in stems and (source != "start" or "id" in words[stems[source]]):
-            return stems[source], stems[target]
+            ends = stems[source], stems[target]
+            if said or set(ends) <= set(sample.columns[:3]) or _share_values(*sample.select(ends)):
+                return ends
     by_words, pairs = {tuple(parts): name for name, parts in words.items()}, []
     for name, parts in words.items():
         for i, side in enumerate(parts):

@@ -18,9 +18,9 @@ from ..tables.vectors import numeric_columns
 WEIGHT_NAMES = ("weight", "count", "value", "similarity", "score", "strength")
 _SCORES = (  # the last words of other columns in which more is closer, the most telling first
     "combined_score",
-    "prob|proba|probability",
-    "similarity|sim|affinity|cosine|jaccard|jaro|winkler|correlation|corr|pearson|spearman|ani|pident",
-    "scores?|bitscore|confidence",
+    "prob|proba|probability|p_match|likelihood",
+    "similarity|sim|affinity|cosine|jaccard|dice|tanimoto|jaro|winkler|correlation|corr|pearson|spearman|ani|pident",
+    "scores?|bitscore|confidence|overlap",
     "weights?|counts?|strength|frequency|freq",
 )
 _DISTANCES = re.compile(

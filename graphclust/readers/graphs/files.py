@@ -85,6 +85,8 @@ def _is_sif(lines: list[str]) -> bool:
     sources, relations = {row[0] for row in rows}, {row[1] for row in links}
     if len(relations) > len(links) / 2 + 1 or any(map(count_numbers, relations)):
         return False
+    if links[0][1] not in _RELATIONS and all(row[1] != links[0][1] for row in links[1:]):
+        return False  # the first line may be a header
     targets = {cell for row in links for cell in row[2:]}
     numbers = [cell for cell in targets if count_numbers(cell)]
     if numbers and (not all(map(str.isdigit, numbers)) or len(set(map(len, links))) == 1 < len(links[0]) - 2):

@@ -11,6 +11,7 @@ import polars as pl
 from ...core.errors import InputError
 from .. import columns, limits
 from ..options import listed
+from .layout import HEADINGS
 
 
 def load(path: Path) -> Any:
@@ -19,7 +20,14 @@ def load(path: Path) -> Any:
     data = path.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()
     if data[:1] == b"[" and data[1:100].lstrip()[:1] == b"{":
         return pl.read_json(data, infer_schema_length=None)
-    return json.loads(data.decode() or "[]")
+    try:
+        return json.loads(data.decode() or "[]")
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            raise InputError(
+                "it holds several JSON documents; if there is one a line, name it .jsonl"
+            ) from None
+        raise
 
 
 def to_table(document: Any) -> pl.DataFrame:
@@ -48,9 +56,13 @@ def to_table(document: Any) -> pl.DataFrame:
         document
     ):
         return columns.frame([document])  # a single record
-    if len(lists) == len(document) and not any(
-        isinstance(row[0], str | list | dict) for row in lists.values()
-    ):
+    if any(map(columns.is_vector_name, document)) and all(isinstance(c, dict) for c in document.values()):
+        index = list(next(iter(document.values())))  # as pandas writes a table
+        cells = [columns.series(name, map(column.get, index)) for name, column in document.items()]
+        return pl.DataFrame([columns.series(columns.INDEX, index), *cells])
+    headed = len(document) <= 16 and HEADINGS & set(document)
+    flat = not any(isinstance(row[0], str | list | dict) for row in lists.values())
+    if len(lists) == len(document) and flat and not headed:
         return pl.DataFrame([columns.series("id", list(lists)), _vectors(list(lists.values()))])
     if len(lists) == len(document) and len(set(map(len, lists.values()))) == 1:
         return pl.DataFrame([columns.series(name, values) for name, values in lists.items()])

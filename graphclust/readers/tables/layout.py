@@ -15,7 +15,7 @@ from ...core.errors import InputError
 from ..columns import ID_NAMES, INDEX, LABEL_NAMES, usable
 from ..limits import MAX_LINE
 from ..options import listed
-from ..paths import suffix
+from ..paths import EDGE_LISTS, suffix
 from .numbers import count_numbers
 
 HEADINGS = {*ID_NAMES, "source", "target", "from", "to", "src", "dst", "node1", "node2", "name", "weight"}
@@ -65,11 +65,18 @@ def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
     if not (rows := _rows(lines, separator)):
         raise InputError("there are no items")
     width, titles = _usual_width(rows), []
+    bare = suffix(path) in EDGE_LISTS  # only comments stand above these
     while len(rows) > 1 and _is_title(rows[0][2], rows[1][2], width, separator == SPACES):
+        if bare and not rows[0][2][0].startswith(("#", "%")):
+            break
         titles.append(separator.join(rows.pop(0)[2]).strip(separator))
     start, stop, first = rows[0]
     body = [row for *_, row in rows[1:] if len(row) == width]
-    if len(first) == width - 1 and (all(map(_is_word, first)) or first[: len(body)] == [r[0] for r in body]):
+    if (
+        not bare
+        and len(first) == width - 1
+        and (all(map(_is_word, first)) or first[: len(body)] == [r[0] for r in body])
+    ):
         first = ["", *first]  # R leaves out the heading of its row names
     if header is None:
         header = _is_header(first, body, square)
@@ -112,10 +119,10 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _separator(lines: list[str], suffix: str) -> str:
-    """The one that leaves the most numbers whole, alone or in lists. Of equals, the first that splits."""
-    scores: dict[str, tuple[int, bool]] = {}
+    """The one that leaves the most numbers whole, alone or in lists. Of equals, the most regular."""
+    scores: dict[str, tuple[int, bool, int]] = {}
     for separator in ("\t", ";", ",", "|", SPACES):
-        if separator == SPACES and suffix in (".csv", ".tsv") and any(split for _, split in scores.values()):
+        if separator == SPACES and suffix in (".csv", ".tsv") and any(split for _, split, _ in scores.values()):
             break
         rows = _rows(lines, separator)
         width = _usual_width(rows)
@@ -123,7 +130,7 @@ def _separator(lines: list[str], suffix: str) -> str:
         if separator == SPACES and scores["\t"][1]:
             found //= 2  # text between tabs has a number here and there
         if found or separator != SPACES or suffix not in (".csv", ".meta"):
-            scores[separator] = found, width > 1
+            scores[separator] = found, width > 1, sum(len(row) == width for *_, row in rows)
     return max(scores, key=scores.__getitem__)
 
 

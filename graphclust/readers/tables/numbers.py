@@ -13,7 +13,11 @@ _SPACED = rf"{_HEAD}({_SPACE}[0-9]{{3}})+([.,][0-9]+)?\s*$"
 _GROUPED = {name: rf"{_HEAD}({group}[0-9]{{3}})+({mark}[0-9]+)?\s*$" for name, (mark, group) in MARKS.items()}
 _PLAIN = r"[+\-−]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|nan|inf(?:inity)?)"
 _NUMBER = re.compile("|".join([rf"\s*{_PLAIN}\s*", _SPACED, *_GROUPED.values()]), re.I)
-_BRACKETED = re.compile(r"\s*(\w*[\[{(]\s*)+(np\.\w+\()?([+-]?\.?\d|nan|-?inf).*[\]})]\s*", re.I | re.S)
+_BRACKETED = re.compile(
+    r"\s*(?:\w*[\[{(]\s*)+(?=np\.|[+-]?(?:\.?\d|nan|inf))"
+    r"(?:[^a-z]++|e|nan|inf|np\.\w+)*+(?:\w+=.*)?(?<=[\]})\s])",
+    re.I | re.S,
+)
 _BARE = re.compile(r"\s*[+-]?\.?\d[\d.e+-]*([,;| ] ?[+-]?\.?\d[\d.e+-]*){2,}\s*", re.I)
 
 

@@ -17,7 +17,8 @@ _DESCRIPTIVE = re.compile(
     r"(.*_)?(idx|index|row|key|label|class|target|cluster|group|category|identity|person|subject|"
     r"truth|source|name|timestamp)s?"
 )
-_ENCODED = r"^(\\+x|0x)?[A-Za-z0-9+/=_-]{160,}$|^b['\"]"  # bytes as hexadecimal, base64 or Python prints them
+_OPENING = re.compile(r"\s*[\[{]\s*[+-]?\.?\d")
+_ENCODED = r"^[A-Za-z0-9+/=_-]{160,}$|^\\+x[0-9a-f]{32}|^b['\"]"  # as base64, hexadecimal or Python's bytes
 _WRAPPING = r",\s*(dtype|shape|device|grad_fn|requires_grad)=[\s\S]*|[A-Za-z][\w.]*\(|[()\[\]{}]"
 
 
@@ -121,11 +122,13 @@ def is_list(column: pl.Series) -> bool:
             isinstance(inner, pl.List | pl.Array) and is_list(_unnested(column[:20]))
         )
     cells: list[str] = column.drop_nulls().head(5).to_list() if column.dtype == pl.String else []
-    return (
-        2 * sum(count_numbers(cell) > 1 or bool(re.match(r"\s*[\[{]\s*-?\.?\d", cell)) for cell in cells)
-        >= len(cells)
-        > 0
-    )
+    least = 2 if is_vector_name(column.name) else WIDE  # without brackets, a few numbers may be a phone's
+    lists = [
+        cell
+        for cell in cells
+        if _OPENING.match(cell) or count_numbers(cell, False) > 1 or count_numbers(cell) >= least
+    ]
+    return 2 * len(lists) >= len(cells) > 0
 
 
 def numeric_columns(table: pl.DataFrame) -> list[str]:
