@@ -21,14 +21,14 @@ from .tables.batches import Table
 def from_table(table: Table, reading: Reading) -> Items:
     """Checked items of whichever kind the table holds."""
     sample, batches = table.peek()
-    counts = (
-        re.fullmatch(rf"(\d+) {sample.width - 1}", table.titles[-1]) if table.titles else None
-    )  # word2vec's
+    counts = re.fullmatch(rf"(\d+) {sample.width - 1}", "".join(table.titles[-1:]))  # as word2vec writes them
     titles = [title for title in table.titles if not title.startswith(("#", "%")) and not counts]
     notes: tuple[str, ...] = (f"skipped above the table: {listed(titles, 2)}",) if titles else ()
     row_names = _row_names(sample) if table.named and reading.kind != "vectors" else None
-    if row_names and reading.kind is None and reading.vector_column is None:
-        raise matrices.unknown_kind(sample.width - 1)
+    if row_names and reading.kind is None:  # numbered rows and columns may share numbers by accident
+        if len(sample) == sample.width - 1 and "0" not in sample.columns and reading.vector_column is None:
+            raise matrices.unknown_kind(len(sample))
+        row_names = None
     if not (counts or row_names) and (ends := edge_lists.end_columns(sample, reading, table)):
         whole = pl.concat(batches, how="vertical_relaxed")
         if table.is_text and reading.header is None:
@@ -45,11 +45,9 @@ def from_table(table: Table, reading: Reading) -> Items:
     others = sample.drop(names).columns
     if table.is_text and len(names) > 1 and reading.decimal != "comma":
         cells = pl.Series(sum(sample[names].head(max(1000 // len(names), 2)).rows(), ()), dtype=pl.String)
-        if not numbers.could_be_thousands(
-            cells, "comma"
-        ):  # the point is decimal, so Polars can parse the rest
-            table.floats.update(names)
-    d = len(names) if len(names) > 1 else vectors.extract(sample.head(1), names, 0).shape[1]
+        if not numbers.could_be_thousands(cells, "comma"):
+            table.floats.update(names)  # the point is decimal, so Polars can parse the rest
+    d = len(names) if len(names) > 1 else vectors.extract(sample.head(50), names, 0).shape[1]
     limits.check_size(table.rows, d)
     storage.check_disk(4 * table.rows * d)
     beside = []
@@ -116,15 +114,12 @@ def _by_headings(
     matrix: np.ndarray, headings: list[str], rest: pl.DataFrame, reading: Reading
 ) -> tuple[np.ndarray, pl.DataFrame]:
     """A matrix with its columns in the order of its rows, and ids from whichever of the two has names."""
-    for column in rest:
-        if not column.dtype.is_nested() and set(
-            rows := columns.as_text(column).str.strip_chars().to_list()
-        ) == set(headings):
-            place = {name: i for i, name in enumerate(headings)}
-            if rows != headings:
-                matrix = storage.gather(
-                    block[:, [place[row] for row in rows]] for block in storage.blocks(matrix)
-                )
+    place = {name: i for i, name in enumerate(headings)}
+    for column in rest.select(~pl.selectors.nested()):
+        rows = columns.as_text(column).str.strip_chars().to_list()
+        if rows != headings and set(rows) == set(headings):
+            order = [place[row] for row in rows]
+            matrix = storage.gather(block[:, order] for block in storage.blocks(matrix))
             break
     if columns.id_column(rest, reading.id_column) or reading.id_column:
         return matrix, rest

@@ -359,3 +359,12 @@ def test_json_by_column():
     assert read(saved("x.json", ['{"source": [1, 2], "target": [2, 3]}'])).kind == "graph"
     with pytest.raises(InputError, match=r"\.jsonl"):
         read(saved("x.json", ['{"v": [1, 2]}'] * 2))
+
+
+def test_numbers_in_a_header_make_it_neither_an_item_nor_a_matrix():
+    pd.DataFrame(X).to_csv("x.csv")
+    assert holds(read("x.csv"), range(14)) and holds(read(pd.DataFrame(X)), range(14))
+    pd.DataFrame(X, IDS, np.arange(24) + 400.5).to_csv("x.csv", index_label="id")
+    assert holds(read("x.csv"))
+    square = RNG.standard_normal((14, 14))
+    assert np.allclose(read(pd.DataFrame(square)).vectors, square)

@@ -87,7 +87,7 @@ def test_a_database_remembers_the_choice(tmp_path, recorded, first, options, lat
         db.cluster("threshold")
         db.add(first[:6], **options)
     with Database(tmp_path / "a.gcdb", read_only=True) as db:
-        state = db._state if recorded else db._state.noting(source_column=None, name_column=None)
+        state = db._state if recorded else db._state.with_facts(source_column=None, name_column=None)
     for table, described in ((later[6:], False), (later[6:].drop("vector"), True)):
         items = inputs.items(state, table, {}, described)
         assert (items.source_column, items.name_column) == (source, name)

@@ -72,14 +72,11 @@ def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
         titles.append(separator.join(rows.pop(0)[2]).strip(separator))
     start, stop, first = rows[0]
     body = [row for *_, row in rows[1:] if len(row) == width]
-    if (
-        not bare
-        and len(first) == width - 1
-        and (all(map(_is_word, first)) or first[: len(body)] == [r[0] for r in body])
-    ):
+    row_names = first[: len(body)] == [row[0] for row in body]
+    if not bare and len(first) == width - 1 and (row_names or all(map(_is_word, first))):
         first = ["", *first]  # R leaves out the heading of its row names
     if header is None:
-        header = _is_header(first, body, square)
+        header = _is_header(first, body, square, separator == SPACES)
         comment = titles[-1].split() if titles else []
         if not header and comment[:1] == ["#"] and len(comment) == width + 1 and HEADINGS & set(comment):
             header, first, stop = True, comment[1:], start
@@ -122,7 +119,11 @@ def _separator(lines: list[str], suffix: str) -> str:
     """The one that leaves the most numbers whole, alone or in lists. Of equals, the most regular."""
     scores: dict[str, tuple[int, bool, int]] = {}
     for separator in ("\t", ";", ",", "|", SPACES):
-        if separator == SPACES and suffix in (".csv", ".tsv") and any(split for _, split, _ in scores.values()):
+        if (
+            separator == SPACES
+            and suffix in (".csv", ".tsv")
+            and any(split for _, split, _ in scores.values())
+        ):
             break
         rows = _rows(lines, separator)
         width = _usual_width(rows)
@@ -152,7 +153,7 @@ def _is_title(row: list[str], following: list[str], width: int, spaced: bool) ->
     return len(filled) != width - 1 or names_follow or width == 2
 
 
-def _is_header(first: list[str], body: list[list[str]], square: bool) -> bool:
+def _is_header(first: list[str], body: list[list[str]], square: bool, spaced: bool) -> bool:
     words = list(map(_is_word, first))
     if not body or len(first) != len(body[0]):
         return all(words) or first[0].strip().lower() in HEADINGS
@@ -165,8 +166,8 @@ def _is_header(first: list[str], body: list[list[str]], square: bool) -> bool:
     if (cornered and all(words[1:])) or (len(row_names) == len(body) > 2 and row_names <= set(first[1:])):
         return not count_numbers(first[0])  # names above a column of row names
     numbers = [cell.strip() for cell in first if count_numbers(cell)]
-    if not all(map(str.isdigit, numbers)):
-        return False
+    if spaced and not all(map(str.isdigit, numbers)):
+        return False  # a word and its vector, even if the word is `to` or `name`
     headings = HEADINGS if len(first) > 1 else HEADINGS.union(LABEL_NAMES)
     if any(c.strip().lower() in headings and all(row[i] != c for row in body) for i, c in enumerate(first)):
         return True

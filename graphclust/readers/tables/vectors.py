@@ -43,9 +43,8 @@ def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
     family = numbered_family(numeric, free) if named else []
     if len(family) < WIDE and not any(map(is_vector_name, lists)):
         _refuse_unreadable(sample.select(name for name in rest if name not in lists))
-    wide = list(filter(is_vector_name, lists)) or [
-        name for name in lists if _length(sample[name]) > 4
-    ]  # no box
+    wide = [name for name in lists if _length(sample[name]) > 4]  # a box has four numbers
+    wide = list(filter(is_vector_name, lists)) or wide
     if wide or (lists and len(numeric) < WIDE):
         if len(wide or lists) > 1:
             raise InputError(f"the columns {listed(lists)} all hold lists; choose one with --vector-column")
