@@ -9,7 +9,7 @@ import typer
 
 from .. import __version__, progress
 from ..core.errors import GraphclustError
-from . import clustering, danet, database, export, scoring
+from . import browsing, clustering, danet, database, editing, export, scoring
 
 app = typer.Typer(
     help="Cluster embeddings, similarity matrices and graphs without tuning a threshold.",
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (clustering, scoring, export, database, danet):
+for module in (clustering, scoring, export, browsing, editing, database, danet):
     app.add_typer(module.app)
 
 

@@ -1,5 +1,6 @@
 """Errors whose message is meant for the user. The command prints them and exits with 2."""
 
+import numbers
 from collections.abc import Collection
 
 
@@ -51,3 +52,9 @@ def check_choice(name: str, value: object, allowed: Collection[str]) -> None:
     """Refuse a value that is not among the allowed ones."""
     if value not in allowed:
         raise InputError(f"{name} must be one of {', '.join(allowed)}; got {value!r}")
+
+
+def check_count(name: str, value: object) -> None:
+    """Refuse anything but a whole number of at least 1."""
+    if not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number of at least 1; got {value!r}")

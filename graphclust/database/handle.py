@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from types import TracebackType
-from typing import Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ..core.errors import DatabaseError, InputError
 from ..methods import registry
@@ -150,3 +150,12 @@ class Handle:
             self._wrote = wrote
             raise
         self._loaded = reached if new is None else new
+
+
+def flat(given: tuple[Any, ...]) -> list[Any]:
+    """Arguments given one by one, or as one list."""
+    if len(given) != 1 or not isinstance(given[0], Iterable) or isinstance(given[0], str):
+        return list(given)
+    if isinstance(given[0], bytes | bytearray | memoryview) or len(getattr(given[0], "shape", "1")) != 1:
+        raise InputError(f"give ids one by one, or as one list; got {type(given[0]).__name__}")
+    return list(given[0])

@@ -1,7 +1,7 @@
-"""`Database`: one method for each database command."""
+"""`Database`, with its methods for clustering and for items. Its base classes have the other commands."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,22 +10,31 @@ import numpy as np
 import polars as pl
 
 from .. import readers
-from ..core.errors import InputError
 from ..core.items import Items
 from ..methods import pipeline, registry
 from ..methods.registry import Method
 from ..methods.result import Result
 from ..neighbors import Search
+from .browsing import Browsing
 from .changes import Changes
-from .handle import Handle, Location, exclusive
-from .operations import edits, growth, inputs, intake, levels, predict, recluster, review
+from .editing import Editing
+from .handle import Location, exclusive, flat
+from .maintenance import Maintenance
+from .operations import (
+    growth,
+    inputs,
+    intake,
+    levels,
+    networks,
+    predict,
+    recluster,
+)
 from .operations.assignment import names_of
 from .state import State
-from .storage import dump, salvage, tables
 from .storage.files.file import check_path
 
 
-class Database(Handle):
+class Database(Browsing, Editing, Maintenance):
     """Items, their graph, their clusters and the user's names and corrections, in one file.
 
     Each writing method is one transaction, and takes `dry_run=True` to report and store nothing. Threads
@@ -223,11 +232,11 @@ class Database(Handle):
         Parameters
         ----------
         source : object or path
-            Anything that `graphclust.cluster` reads.
+            Vectors in any form that `graphclust.cluster` reads; for a network, edges or a table of nodes.
         ids : sequence, optional
             The ids of an array's rows. By default the row numbers continue.
         copies : bool
-            Accept items without ids whose vectors are all stored already.
+            Accept items without ids whose vectors are all stored already, and edges that are.
         **reading
             How to read the source, as in `graphclust.cluster`.
 
@@ -247,8 +256,9 @@ class Database(Handle):
         >>> db.close()
         """
         state = self._begin(dry_run)
-        items = inputs.items(state, source, reading | {"ids": ids})
-        new, notes, rows = growth.add(state, items, self._method, copies)
+        items = inputs.items(state, source, reading | {"ids": ids}, growing=True)
+        add = networks.add if state.facts.kind == "graph" else growth.add
+        new, notes, rows = add(state, items, self._method, copies)
         changes = self._commit("add", state, new, dry_run, notes=[*items.notes, *notes])
         return replace(changes, ids=new.ids.gather(rows).to_list(), labels=new.labels[rows])
 
@@ -320,7 +330,7 @@ class Database(Handle):
         >>> db.close()
         """
         state = self._begin(dry_run)
-        rows = state.rows(_flat(items))
+        rows = state.rows(flat(items))
         new, notes = growth.remove(state, rows, self._method) if len(rows) else (state, [])
         return self._commit("remove", state, new, dry_run, notes=notes)
 
@@ -364,430 +374,6 @@ class Database(Handle):
             {"id": items.ids, "cluster": labels, "confidence": confidence, "name": names_of(state, labels)}
         )
 
-    # Names and corrections
-
-    @exclusive
-    def name(self, cluster: int, name: str | None, *, dry_run: bool = False) -> Changes:
-        """Name a cluster. A name that is in use joins the two clusters.
-
-        Parameters
-        ----------
-        cluster : int
-        name : str or None
-            None or "" takes the name away.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.name(0, "Ada").named
-        {0: 'Ada'}
-        >>> db.close()
-        """
-        if not str(cluster).isdecimal() or not isinstance(name, str | None):
-            raise InputError(f"name takes a cluster id and a text; got {cluster!r} and {name!r}")
-        state, text = self._begin(dry_run), None
-        if name and name.strip():
-            text = readers.respell(pl.Series([name]), pl.Series(state.names.values(), dtype=pl.String)).item()
-        return self._commit("name", state, edits.name(state, int(cluster), text), dry_run)
-
-    @exclusive
-    def same(self, *items: Any, dry_run: bool = False) -> Changes:
-        """Say that items belong together, and so do their clusters.
-
-        Parameters
-        ----------
-        *items
-            Two or more ids, one by one or as one list.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.same(range(60)).retired
-        [1, 2]
-        >>> db.close()
-        """
-        state = self._begin(dry_run)
-        return self._commit(
-            "same", state, edits.correct(state, [("same", state.rows(_flat(items)))]), dry_run
-        )
-
-    @exclusive
-    def different(self, *items: Any, dry_run: bool = False) -> Changes:
-        """Say that two items never share a cluster.
-
-        Parameters
-        ----------
-        *items
-            Two ids.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.different("0", "1").corrections
-        1
-        >>> db.close()
-        """
-        state = self._begin(dry_run)
-        new = edits.correct(state, [("different", state.rows(_flat(items)))])
-        return self._commit("different", state, new, dry_run)
-
-    @exclusive
-    def corrections(self) -> pl.DataFrame:
-        """List the corrections.
-
-        Returns
-        -------
-        polars.DataFrame
-            The columns number, kind and items.
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> changes = db.same("0", "1")
-        >>> db.corrections().rows()
-        [(1, 'same', ['0', '1'])]
-        >>> db.close()
-        """
-        return edits.listing(self._state)
-
-    @exclusive
-    def withdraw(self, *numbers: Any, dry_run: bool = False) -> Changes:
-        """Take corrections back.
-
-        Parameters
-        ----------
-        *numbers
-            As `corrections` shows them.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> changes = db.same("0", "1")
-        >>> db.withdraw(1).corrections
-        -1
-        >>> db.close()
-        """
-        state = self._begin(dry_run)
-        return self._commit("withdraw", state, edits.withdraw(state, _flat(numbers)), dry_run)
-
-    @exclusive
-    def apply(self, corrections: Any, *, dry_run: bool = False) -> Changes:
-        """Make several corrections, all or none.
-
-        Parameters
-        ----------
-        corrections : path, table or iterable
-            A table like that of `review`, or (answer, item, other) rows.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.apply([("same", "0", "1"), ("different", "2", "3")]).corrections
-        2
-        >>> db.close()
-        """
-        state = self._begin(dry_run)
-        answers = inputs.corrections(corrections, state.ids)
-        pairs = state.rows(item for answer in answers for item in answer[1:]).reshape(-1, 2)
-        given = [(answer[0], rows) for answer, rows in zip(answers, pairs, strict=True)]
-        return self._commit("apply", state, edits.correct(state, given), dry_run)
-
-    @exclusive
-    def review(self, limit: int = 100) -> pl.DataFrame:
-        """Find the pairs of items that are most worth calling `same` or `different`.
-
-        Parameters
-        ----------
-        limit : int
-            How many questions.
-
-        Returns
-        -------
-        polars.DataFrame
-            One question a row, the most useful first. Fill in its column `answer`, and pass it to `apply`.
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.review(5).columns[:4]
-        ['answer', 'question', 'item', 'other']
-        >>> db.close()
-        """
-        if not isinstance(limit, int | np.integer) or limit < 1:
-            raise InputError(f"limit must be a whole number of at least 1; got {limit!r}")
-        return review.questions(self._filled(), limit)
-
-    # The file
-
-    @exclusive
-    def undo(self, *, dry_run: bool = False) -> Changes:
-        """Take back the latest command in `history`. The one that created the library stays.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> changes = db.remove("3")
-        >>> db.undo().added
-        1
-        >>> db.close()
-        """
-        return self._travel(True, dry_run)
-
-    @exclusive
-    def redo(self, *, dry_run: bool = False) -> Changes:
-        """Make the command that was undone last again. Any new command forgets the undone ones.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> changes = db.remove("3"), db.undo()
-        >>> db.redo().removed
-        1
-        >>> db.close()
-        """
-        return self._travel(False, dry_run)
-
-    @exclusive
-    def history(self) -> pl.DataFrame:
-        """List the commands that can be undone or redone, oldest first.
-
-        Returns
-        -------
-        polars.DataFrame
-            The columns time (in UTC), command, changes and undone.
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> changes = db.remove("3")
-        >>> db.history().drop("time").rows()
-        [('remove', '1 item removed', False)]
-        >>> db.close()
-        """
-        history = self._open.history()
-        rows = [(e.time, e.command, e.summary, i >= history.done) for i, e in enumerate(history.entries)]
-        names = dict.fromkeys(["time", "command", "changes"], pl.String)
-        return pl.DataFrame(rows, names | {"undone": pl.Boolean}, orient="row")
-
-    @exclusive
-    def compact(self, *, dry_run: bool = False) -> Changes:
-        """Write the file anew, with no trace of removed items. The history goes too.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> changes = db.remove("3"), db.compact()
-        >>> len(db.history())
-        0
-        >>> db.close()
-        """
-        state, notes = self._begin(dry_run), list[str]()
-        if not dry_run:
-            new, notes = growth.purged(state, self._method)
-            new = levels.with_hierarchy(new)
-            self._write(state, lambda: self._open.rewrite(new), new)
-        return replace(Changes.between(state, state), dry_run=dry_run, notes=notes)
-
-    @exclusive
-    def dump(self, folder: Location) -> None:
-        """Write every table as Parquet.
-
-        Parameters
-        ----------
-        folder : str or Path
-            A new or empty folder.
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.dump("backup")
-        >>> db.close()
-        """
-        dump.write(tables.all_tables(self._state), Path(folder))
-
-    @staticmethod
-    def salvage(path: Location, folder: Location) -> list[str]:
-        """Dump what is intact in a database that is too damaged to open. The file is not changed.
-
-        Parameters
-        ----------
-        path : str or Path
-            The database.
-        folder : str or Path
-            A new or empty folder.
-
-        Returns
-        -------
-        list of str
-            What the dump lacks. If that is nothing, it is whole.
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.close()
-        >>> graphclust.Database.salvage("library.gcdb", "rescued")
-        []
-        """
-        return salvage.salvage(Path(path), Path(folder))
-
-    @exclusive
-    def restore(self, folder: Location, *, dry_run: bool = False) -> Changes:
-        """Fill this database, which must be empty, from a dump.
-
-        Parameters
-        ----------
-        folder : str or Path
-            What `dump` wrote.
-
-        Returns
-        -------
-        Changes
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.dump("backup")
-        >>> db.close()
-        >>> with graphclust.Database("copy.gcdb") as copy:
-        ...     copy.restore("backup").added
-        60
-        """
-        if len(state := self._begin(dry_run)):
-            raise InputError(f"{self.path} already holds items; restore into a new file")
-        return self._commit("restore", state, dump.read(Path(folder)), dry_run, rewrite=True)
-
-    @exclusive
-    def query(self, statement: str, parameters: dict[str, Any] | None = None) -> pl.DataFrame:
-        """Run one read-only Cypher statement.
-
-        Parameters
-        ----------
-        statement : str
-        parameters : dict, optional
-            A value for each `$name` in it.
-
-        Returns
-        -------
-        polars.DataFrame
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.query("MATCH (c:Cluster {id: $id}) RETURN c.size", {"id": 0}).item()
-        20
-        >>> db.close()
-        """
-        return self._open.query(statement, parameters)
-
-    @exclusive
-    def info(self) -> dict[str, Any]:
-        """Say what the database holds.
-
-        Returns
-        -------
-        dict
-            Counts, the method and its settings, and the property of each column.
-
-        Examples
-        --------
-        >>> import graphclust, sklearn.datasets
-        >>> vectors, _ = sklearn.datasets.make_blobs(60, 32, centers=3, random_state=0)
-        >>> db = graphclust.Database("library.gcdb")
-        >>> changes = db.add(vectors)
-        >>> db.info()["items"]
-        60
-        >>> db.close()
-        """
-        return self._open.info()
-
-    def _travel(self, back: bool, dry_run: bool) -> Changes:
-        state = self._begin(dry_run)
-        entry = self._open.history().next(back)
-        if dry_run:
-            reached = self._open.travel(state, back, dry_run)
-        else:
-            self._write(state, lambda: self._open.travel(state, back, dry_run))
-            reached = self._state
-        notes = [f"{'undid' if back else 'redid'} {entry.command}"] if entry and entry.command else []
-        return replace(Changes.between(state, reached), dry_run=dry_run, notes=notes)
-
 
 def read_for(path: Location, source: Any, reading: dict[str, Any]) -> Items:
     """Read items that are to be stored at `path`, and refuse before the work if they could not be."""
@@ -803,12 +389,3 @@ def read_for(path: Location, source: Any, reading: dict[str, Any]) -> Items:
 
 def _described_anew(old: State, new: State) -> bool:
     return not new.items.drop("anchor", "tagged").equals(old.items.drop("anchor", "tagged"))
-
-
-def _flat(given: tuple[Any, ...]) -> list[Any]:
-    """Arguments given one by one, or as one list."""
-    if len(given) != 1 or not isinstance(given[0], Iterable) or isinstance(given[0], str):
-        return list(given)
-    if isinstance(given[0], bytes | bytearray | memoryview) or len(getattr(given[0], "shape", "1")) != 1:
-        raise InputError(f"give ids one by one, or as one list; got {type(given[0]).__name__}")
-    return list(given[0])

@@ -68,12 +68,13 @@ def schema(
     arcs = ends | {"weight": "FLOAT", "strength": "FLOAT"}
     member = ends | {"confidence": "FLOAT", "found": "INT64", "representative": "INT64"}
     item = ITEM | dict(item_columns) | ({"vector": f"FLOAT[{dim}]"} if dim else {})
+    cluster = {"id": "INT64", "name": "STRING", "size": "INT64"} | ({"hidden": "BOOL"} if version > 1 else {})
     items = "Item", "Item"
     tables = [
         META,
         Table("Run", RUN),
         Table("Item", item, mutable=("anchor", "tagged")),
-        Table("Cluster", {"id": "INT64", "name": "STRING", "size": "INT64"}, mutable=("name", "size")),
+        Table("Cluster", cluster, mutable=tuple(cluster)[1:]),
         Table("Branch", BRANCH, mutable=("last_level", "size")),
         Table("IN_CLUSTER", member | ({"provisional": "BOOL"} if version > 1 else {}), ("Item", "Cluster")),
         Table("IN_BRANCH", ends, ("Item", "Branch")),

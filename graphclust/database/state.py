@@ -1,5 +1,6 @@
 """All that a database holds, in memory. A command makes a new state, and only the difference is written."""
 
+import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from ..core.hierarchy import Hierarchy
 from ..core.items import Edges, Items, Kind, row_ids
 from ..core.nodes import Nodes
 from ..core.space import Space
+from ..export.summary import counted
 from ..methods.result import Result
 from ..readers import respell
 from ..readers.options import listed
@@ -84,6 +86,11 @@ class Geometry:
     graph: Graph = field(default_factory=lambda: no_arcs(0))  # a further copy lists only the first
     linked: Graph | None = None
 
+    @cached_property
+    def over_nodes(self) -> tuple[Graph, Graph | None]:
+        """Both graphs as a method sees them."""
+        return self.nodes.from_items(self.graph), self.linked and self.nodes.from_items(self.linked)
+
 
 @dataclass(frozen=True, eq=False)
 class State(Assignment):
@@ -95,6 +102,7 @@ class State(Assignment):
     geometry: Deferred[Geometry] = field(default_factory=lambda: Deferred(Geometry))
     hierarchy: Deferred[Hierarchy | None] = field(default_factory=lambda: Deferred(lambda: None))
     found: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # labels before corrections
+    hidden: frozenset[int] = frozenset()  # cluster ids
     provisional: np.ndarray = field(default_factory=lambda: np.zeros(0, np.bool_))  # see `assignment`
     corrections: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=CORRECTIONS))
     runs: tuple[Run, ...] = ()
@@ -171,6 +179,28 @@ class State(Assignment):
             raise InputError(f"the database has no item {listed(wanted.filter(rows < 0))}")
         return rows
 
+    def cluster_id(self, cluster: Any) -> int:
+        """The id of a cluster, given that id or its name. A number is a name only where it is no id."""
+        if str(cluster).isdecimal() and (self.labels == int(cluster)).any():
+            return int(cluster)
+        if isinstance(cluster, str):
+            spelled = self.spelled(cluster)
+            for number, name in self.names.items():
+                if name == spelled:
+                    return number
+        close = difflib.get_close_matches(str(cluster).title(), self.names.values())
+        hint = f"; did you mean {listed(close)}?" if close else ""
+        raise InputError(f"the database has no cluster {str(cluster)!r}{hint}")
+
+    def spelled(self, name: str) -> str:
+        """A name as it is in use already, where it differs only in what does not show."""
+        return respell(pl.Series([name]), pl.Series(list(self.names.values()), dtype=pl.String)).item()
+
+    def title(self, cluster: int) -> str:
+        """A cluster as a message names it."""
+        name = repr(self.names[cluster]) if cluster in self.names else f"cluster {cluster}"
+        return f"{name} of {counted(int(np.count_nonzero(self.labels == cluster)), 'item')}"
+
     def pairs(self, kind: str) -> np.ndarray:
         """The rows (m, 2) that corrections of this kind link."""
         return np.searchsorted(self.seq, self.corrections.filter(kind=kind).select("from", "to").to_numpy())
@@ -211,8 +241,8 @@ class State(Assignment):
             labels=self.labels.copy(),
             confidence=self.confidence.copy(),
             nodes=self.nodes,
-            node_graph=self.nodes.from_items(self.graph),
-            node_linked=None if self.linked is None else self.nodes.from_items(self.linked),
+            node_graph=self.geometry.value.over_nodes[0],
+            node_linked=self.geometry.value.over_nodes[1],
             representatives=own_representatives(self.labels, self.representatives),
             method=run.method,
             parameters=dict(run.parameters),

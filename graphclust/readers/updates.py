@@ -11,6 +11,7 @@ from .._utils.escapes import from_cell
 from ..core.errors import InputError
 from ..core.items import Items, row_ids
 from . import columns, paths, sources
+from .graphs.edge_lists import named_ends
 from .options import Reading, listed, pick
 from .tables import batches, text, vectors
 
@@ -96,6 +97,37 @@ def read_columns(
         whole = pl.concat(parts, how="vertical_relaxed")
         whole = text.typed_columns(whole, reading) if table.is_text else whole
         return columns.attach(Items("vectors", row_ids(len(whole))), whole, reading)
+
+
+def read_nodes(source: Any, /, **options: Any) -> Items | None:
+    """Read a table of a network's nodes: one with an id column, and no columns that name the ends of edges.
+
+    Parameters
+    ----------
+    source : path or table
+    **options
+        The fields of `Reading`.
+
+    Returns
+    -------
+    Items or None
+        Items without edges; or None if the source is anything else, and so is one for `read`.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> from graphclust.readers import read_nodes
+    >>> read_nodes(pl.DataFrame({"id": ["a", "b"], "team": [1, 2]})).ids.to_list()
+    ['a', 'b']
+    """
+    reading = Reading(**options)
+    if not _is_table(source):
+        return None
+    with _opened(source, reading) as table:
+        sample = table.peek()[0]
+    if not pick(sample.columns, reading.id_column, columns.ID_NAMES) or named_ends(sample, True):
+        return None
+    return read_columns(source, None, **options)
 
 
 def _has_vectors(sample: pl.DataFrame, width: int, reading: Reading) -> bool:

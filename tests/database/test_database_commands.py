@@ -240,8 +240,8 @@ def test_a_graph_keeps_its_own_edges_attributes_and_positions(db, path):
             assert np.array_equal(getattr(kept.edges, field), getattr(given.edges, field))
         db.remove("n3")
         assert db.query("MATCH ()-[e:EDGE]->() RETURN count(e)").item() == 7
-        with pytest.raises(InputError, match="takes vectors"):
-            db.add(np.eye(9)[:3])
+        with pytest.raises(InputError, match="holds a directed network"):
+            db.add(np.eye(9)[:3], kind="vectors")
 
 
 def test_a_matrix_is_reclustered_from_its_stored_neighbours(db, people):

@@ -148,6 +148,31 @@ class Machine(RuleBasedStateMachine):
         assert not self.write(lambda **how: self.db.cluster(threshold=threshold, mutual=mutual, **how))
 
     @precondition(lambda self: self.model.items)
+    @rule(indices=st.lists(index, min_size=1, max_size=3), to=st.none() | index)
+    def move_items(self, indices, to):
+        ids, before = self.pick(*indices), self.clusters(self.db)
+        target = "new" if to is None else before[self.pick(to)[0]]
+        assert not self.write(lambda **how: self.db.move(ids, to=target, **how))
+        expected = before | dict.fromkeys(ids, target)
+        assert groups(self.clusters(self.db).items()) == groups(expected.items())
+        self.take_over_edits()
+
+    @precondition(lambda self: self.model.items)
+    @rule(indices=st.lists(index, min_size=2, max_size=3))
+    def merge(self, indices):
+        before, names = self.clusters(self.db), self.db.result().names
+        chosen = {before[item] for item in self.pick(*indices)}
+        refusal = self.write(lambda **how: self.db.merge(chosen, **how))
+        assert bool(refusal) == (len(chosen) < 2 or len(chosen & set(names)) > 1)
+        expected = {item: -1 if old in chosen and not refusal else old for item, old in before.items()}
+        assert groups(self.clusters(self.db).items()) == groups(expected.items())
+        self.take_over_edits()
+
+    def take_over_edits(self):
+        self.model.corrections = {n: (kind, ids) for n, kind, ids in self.db.corrections().rows()}
+        self.model.names = set(self.db.result().names.values())
+
+    @precondition(lambda self: self.model.items)
     @rule(i=index)
     def change_level(self, i):
         level = i % len(self.db.levels())

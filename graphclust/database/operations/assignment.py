@@ -34,10 +34,19 @@ def assign(state: State, touched: np.ndarray | None = None, rerun: bool = False)
     constraints = Constraints(state.items["source"].gather(rows), kept, within(same), different)
     groups, constraints = _holding_names(state, rows, constraints, within(namesakes), rerun)
     parts = enforce(groups, constraints, lambda chosen: state.graph.subgraph(rows[chosen]))
+    return with_clusters(state, rows, parts, kept, rerun)
+
+
+def with_clusters(
+    state: State, rows: np.ndarray, parts: np.ndarray, kept: pl.Series, rerun: bool = False
+) -> State:
+    """The state with `rows`, which are whole clusters, regrouped into `parts`. `kept` are their names."""
     ids = inherit(state.labels[rows], parts)
     fresh = np.flatnonzero(ids < 0)
     ids[fresh] = state.facts.next_cluster + np.arange(len(fresh))
     new = _relabelled(state, rows, ids[parts], kept, rerun)
+    if state.hidden:
+        new = replace(new, hidden=_still_hidden(state, new.labels))
     return new.with_facts(next_cluster=state.facts.next_cluster + len(fresh))
 
 
@@ -124,6 +133,12 @@ def _holding_names(
     contradicted = np.isin(whole[namesakes[:, 0]], whole[apart.items[apart.clashing(whole)]])
     same = np.concatenate([constraints.same, namesakes[~contradicted]])
     return join(groups, namesakes[contradicted]), replace(constraints, same=same)
+
+
+def _still_hidden(state: State, labels: np.ndarray) -> frozenset[int]:
+    """A cluster is hidden if most of its old members were."""
+    hidden = np.bincount(labels, np.isin(state.labels, list(state.hidden)))
+    return frozenset(np.flatnonzero(2 * hidden > np.bincount(labels, state.labels >= 0)).tolist())
 
 
 def _closure(state: State, groups: np.ndarray, touched: np.ndarray) -> np.ndarray:

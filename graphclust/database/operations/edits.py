@@ -19,7 +19,7 @@ Correction = tuple[str, np.ndarray]  # "same" or "different", and rows
 
 def correct(state: State, corrections: list[Correction]) -> State:
     """The state with these corrections too. One that is already there is not made twice."""
-    new = _recorded(state, corrections)
+    new = recorded(state, corrections)
     if new is state:
         return state
     return assign(checked(new), np.concatenate([rows for _, rows in corrections]))
@@ -41,8 +41,6 @@ def name(state: State, cluster: int, text: str | None) -> State:
     A name stands for one person, so giving it to a second cluster joins the two.
     """
     members = state.labels == cluster
-    if not members.any():
-        raise InputError(f"the database has no cluster {cluster}")
     old = state.names.get(cluster)
     holder = next((other for other, name in state.names.items() if name == text), cluster)
     anchor, inside = pl.col("anchor"), pl.Series(members)
@@ -57,19 +55,19 @@ def name(state: State, cluster: int, text: str | None) -> State:
     if holder == cluster:
         return new if text is not None else assign(new, np.flatnonzero(members))
     rows = best_per_group(state.labels, state.confidence, state.facts.next_cluster)[[holder, cluster]]
-    return assign(checked(_recorded(new, [("same", rows)])), rows)
+    return assign(checked(recorded(new, [("same", rows)])), rows)
 
 
 def listing(state: State) -> pl.DataFrame:
     """One row for each correction: its number, its kind and its items' ids."""
-    members = _members(state.corrections)
+    members = as_members(state.corrections)
     ids = state.ids.gather(np.searchsorted(state.seq, members["seq"].to_numpy()))
     return members.with_columns(items=ids).group_by("number", "kind", maintain_order=True).agg("items")
 
 
 def without(corrections: pl.DataFrame, gone: np.ndarray) -> pl.DataFrame:
     """The corrections over the items that remain."""
-    return _links(_members(corrections).filter(~pl.col("seq").is_in(pl.Series(gone).implode())))
+    return as_links(as_members(corrections).filter(~pl.col("seq").is_in(pl.Series(gone).implode())))
 
 
 def retagged(old: State, new: State) -> State:
@@ -150,9 +148,10 @@ def _chain(state: State, same: np.ndarray, start: int, end: int) -> str:
     return ", ".join(chains[end])
 
 
-def _recorded(state: State, corrections: list[Correction]) -> State:
+def recorded(state: State, corrections: list[Correction]) -> State:
+    """The state with these corrections listed, but not yet applied."""
     members, number = [], state.facts.next_correction
-    known = _members(state.corrections).group_by("number", "kind").agg("seq")
+    known = as_members(state.corrections).group_by("number", "kind").agg("seq")
     seen, seq = {(kind, tuple(group)) for _, kind, group in known.rows()}, state.seq
     for kind, rows in corrections:
         group = tuple(np.unique(seq[rows]).tolist())
@@ -165,7 +164,7 @@ def _recorded(state: State, corrections: list[Correction]) -> State:
             number += 1
     if not members:
         return state
-    added = _links(
+    added = as_links(
         pl.DataFrame(members, {"number": pl.Int64, "kind": pl.String, "seq": pl.Int64}, orient="row")
     )
     return replace(state, corrections=pl.concat([state.corrections, added])).with_facts(
@@ -173,12 +172,13 @@ def _recorded(state: State, corrections: list[Correction]) -> State:
     )
 
 
-def _members(corrections: pl.DataFrame) -> pl.DataFrame:
+def as_members(corrections: pl.DataFrame) -> pl.DataFrame:
+    """One row for each item of each correction."""
     members = corrections.unpivot(["from", "to"], index=["number", "kind"], value_name="seq").drop("variable")
     return members.unique().sort("number", "seq")
 
 
-def _links(members: pl.DataFrame) -> pl.DataFrame:
+def as_links(members: pl.DataFrame) -> pl.DataFrame:
     """A correction is stored as a path through its items."""
     links = members.with_columns(to=pl.col("seq").shift(-1).over("number")).rename({"seq": "from"})
     return links.drop_nulls().select(list(CORRECTIONS))

@@ -115,6 +115,7 @@ def remove(state: State, gone: np.ndarray, make: MakeMethod) -> Outcome:
         confidence=state.confidence[keep],
         representatives=chosen,
         names={cluster: name for cluster, name in state.names.items() if left[cluster]},
+        hidden=frozenset(cluster for cluster in state.hidden if left[cluster]),
         provisional=state.provisional[keep],
         corrections=edits.without(state.corrections, state.seq[gone]),
     ).with_facts(drift=state.facts.drift + len(state) - len(keep))

@@ -11,8 +11,13 @@ from ...readers.options import NONE
 from ..state import State
 
 
-def items(state: State, source: Any, reading: dict[str, Any], described: bool = False) -> Items:
-    """Checked items. If `described`, a table may have columns only, and its items then have no vectors."""
+def items(
+    state: State, source: Any, reading: dict[str, Any], described: bool = False, growing: bool = False
+) -> Items:
+    """Checked items. If `described`, a table may have columns only, and its items then have no vectors.
+
+    Input for a `growing` network is edges with the stored direction, or a table of nodes.
+    """
     remembered = {
         "source_column": _remembered(state, state.facts.source_column, "source", state.items["source"]),
         "name_column": _remembered(state, state.facts.name_column, "name", _tags(state)),
@@ -23,6 +28,10 @@ def items(state: State, source: Any, reading: dict[str, Any], described: bool = 
     if described:
         dim = None if state.vectors is None else state.vectors.shape[1]
         found = readers.read_columns(source, dim, state.facts.item_columns, **reading)
+    elif growing and state.facts.kind == "graph" and reading.get("kind") in (None, "graph"):
+        found = readers.read_nodes(source, **reading)
+        stored = {"kind": "graph", "directed": state.facts.near["directed"]}
+        reading |= {option: value for option, value in stored.items() if reading.get(option) is None}
     found = readers.read(source, **reading) if found is None else found
     for name, values in ((found.source_column, found.sources), (found.name_column, found.names)):
         own = pl.DataFrame() if found.columns is None else found.columns

@@ -8,7 +8,7 @@ import polars as pl
 
 from ...constraints.corrections import filled
 from ...core.errors import InputError
-from ...core.items import Items
+from ...core.items import Edges, Items
 from .. import columns
 from ..schema import EDGE, ITEM
 from ..state import State
@@ -64,33 +64,43 @@ def appended(state: State, items: Items) -> State:
     layout = dict.fromkeys(["layout_x", "layout_y"])
     rows = pl.DataFrame(built_in | layout | _given(items)).cast(state.items.select(list(ITEM)).schema)
     rows = columns.stack(state.items, rows.with_columns(columns.storable(items.columns, names)), names)
-    vectors, edges, edge_names = None, None, {}
+    vectors = None
     if items.vectors is not None:
         vectors = stacked(items.vectors[:0] if state.vectors is None else state.vectors, items.vectors)
-    if (own := items.edges) is not None:
-        edge_names = columns.properties([] if own.columns is None else own.columns.columns, {}, EDGE)
-        ends = {"from": seq[own.sources], "to": seq[own.targets], "number": np.arange(len(own.weights))}
-        edges = pl.DataFrame(ends | {"weight": own.weights.astype(float)})
-        edges = edges.with_columns(columns.storable(own.columns, edge_names))
     linked, chosen = state.linked, state.representatives
     linked = linked and replace(linked, indptr=np.pad(linked.indptr, (0, n), "edge"))
     new = replace(
         state.with_geometry(vectors=vectors, linked=linked),
         items=rows,
-        edges=edges,
         provisional=np.pad(state.provisional, (0, n)),
         found=np.pad(state.found, (0, n), constant_values=-1),
         labels=np.pad(state.labels, (0, n), constant_values=-1),
         confidence=np.pad(state.confidence, (0, n), constant_values=1),
         representatives=None if chosen is None else np.concatenate([chosen, len(state) + np.arange(n)]),
     )
-    new = new.with_facts(
-        kind=items.kind, item_columns=names, edge_columns=edge_names, next_seq=facts.next_seq + n
-    )
+    new = new.with_facts(item_columns=names, next_seq=facts.next_seq + n)
+    if items.edges is not None:
+        new = with_edges(new, items.edges, seq)
     if not len(state):
-        new = new.with_facts(coordinates=list(items.coordinates))
+        new = new.with_facts(kind=items.kind, coordinates=list(items.coordinates))
         new = new.with_facts(source_column=facts.source_column or "", name_column=facts.name_column or "")
     return edits.checked(new.with_facts(has_ids=facts.has_ids or items.has_ids, **_choices(items)))
+
+
+def with_edges(state: State, edges: Edges, seq: np.ndarray) -> State:
+    """The state with these edges too, whose ends are the items with the keys `seq`."""
+    own = [] if edges.columns is None else edges.columns.columns
+    names, old = columns.properties(own, state.facts.edge_columns, EDGE), state.edges
+    start = int(old["number"][-1]) + 1 if old is not None and len(old) else 0
+    ends = {
+        "from": seq[edges.sources],
+        "to": seq[edges.targets],
+        "number": start + np.arange(len(edges.weights)),
+    }
+    rows = pl.DataFrame(ends | {"weight": edges.weights.astype(float)})
+    rows = rows.with_columns(columns.storable(edges.columns, names))
+    rows = rows if old is None else columns.stack(old, rows, names)
+    return replace(state, edges=rows).with_facts(edge_columns=names)
 
 
 def _choices(items: Items) -> dict[str, str]:
@@ -135,6 +145,22 @@ def described(state: State, rows: np.ndarray, items: Items) -> State:
     if "anchor" in given:
         new = edits.checked(edits.retagged(state, new))
     return new
+
+
+def rebased(state: State, old: str, new: str) -> tuple[State, int]:
+    """The state with each path in the folder `old` moved to `new`, and how many items that concerns."""
+    old, new = old.rstrip("/\\"), new.rstrip("/\\")
+    texts = state.items.select("source", *state.facts.item_columns.values()).select(pl.col(pl.String))
+    inside = texts.select(pl.all().str.contains(rf"^{pl.escape_regex(old)}[/\\]"))
+    if not (count := inside.select(pl.any_horizontal(pl.all()).sum()).item()):
+        raise InputError(f"no stored path starts with the folder {old!r}")
+    moved = (
+        (new + column.str.strip_prefix(old))
+        .zip_with(inside[column.name].fill_null(False), column)
+        .alias(column.name)
+        for column in texts
+    )
+    return replace(state, items=state.items.with_columns(moved)), count
 
 
 def differing(state: State, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:

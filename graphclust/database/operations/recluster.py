@@ -205,8 +205,10 @@ def label_copies(state: State) -> State:
 
 
 def _by_regions(state: State) -> bool:
-    """Whether the method sees only a part of the graph. A representative may move any distance."""
-    return len(state.nodes.first) > ENOUGH and state.representatives is None
+    """Whether the method sees only a part of the graph. A representative may move any distance, and a
+    network's communities depend on all of it.
+    """
+    return len(state.nodes.first) > ENOUGH and state.representatives is None and state.edges is None
 
 
 def _cluster_region(state: State, method: Method, core: np.ndarray) -> tuple[np.ndarray, Partition]:

@@ -13,13 +13,17 @@ from .assignment import anchored_names, names_of, tagged_pairs
 
 
 def questions(state: State, limit: int) -> pl.DataFrame:
-    """`merge` pairs two clusters' most typical items; `split` one of a doubtful part with one of the rest."""
+    """`merge` pairs two clusters' most typical items; `split` one of an uncertain part with one of the rest."""
     graph, labels = state.graph, state.labels
     same = np.concatenate([state.pairs("same"), tagged_pairs(state)])
     names = anchored_names(state, np.arange(len(state)))
     constraints = Constraints(state.items["source"], names, same, state.pairs("different"))
-    rows = state.nodes.first
-    found = ranked(graph, rows, rows, labels, state.confidence, constraints, limit)
+    rows, shown = state.nodes.first, ~np.isin(labels, list(state.hidden))
+    for asked in (limit, 30 * limit):  # questions on hidden clusters are passed over
+        ranking = ranked(graph, rows, rows, labels, state.confidence, constraints, asked)
+        found = ranking.filter(shown[ranking["a"].to_numpy()] & shown[ranking["b"].to_numpy()]).head(limit)
+        if len(found) == limit or len(ranking) < asked:
+            break
     a, b = found["a"].to_numpy(), found["b"].to_numpy()
     sizes = np.bincount(labels)
     return pl.DataFrame(

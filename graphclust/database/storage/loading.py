@@ -37,6 +37,7 @@ def load(meta: dict, read: Reader, scan: Scanner | None = None) -> State:
 
     items, members = whole("Item").sort("seq").rechunk(), whole("IN_CLUSTER").sort("from")
     seq, chosen, levels = items["seq"].to_numpy(), members["representative"], facts.levels
+    clusters = whole("Cluster")
     corrections = [
         whole(kind.upper()).select(pl.lit(kind).alias("kind"), pl.all()) for kind in ("same", "different")
     ]
@@ -49,7 +50,8 @@ def load(meta: dict, read: Reader, scan: Scanner | None = None) -> State:
         labels=members["to"].to_numpy(),
         confidence=members["confidence"].to_numpy(),
         representatives=np.searchsorted(seq, chosen.to_numpy()) if chosen.count() else None,
-        names=dict(whole("Cluster").drop_nulls("name").sort("id").select("id", "name").iter_rows()),
+        names=dict(clusters.drop_nulls("name").sort("id").select("id", "name").iter_rows()),
+        hidden=frozenset(clusters.filter("hidden")["id"] if meta["format"] > 1 else ()),
         provisional=members["provisional"].to_numpy() if meta["format"] > 1 else np.zeros(len(seq), np.bool_),
         corrections=pl.concat(corrections).sort("number", "from"),
         runs=tuple(map(run_of, whole("Run").sort("id").iter_rows(named=True))),

@@ -45,8 +45,12 @@ class Store:
         statement = cypher.checked(statement)
         return cypher.frame(*self.file.reader().ask(statement, cypher.values(statement, parameters)))
 
+    @property
+    def revision(self) -> str:
+        return self._current()[0]
+
     def history(self) -> History:
-        return History.read(Path(f"{self.path}.undo"), self._current()[0])
+        return History.read(Path(f"{self.path}.undo"), self.revision)
 
     def info(self) -> dict[str, Any]:
         def count(pattern: str) -> int:
@@ -98,7 +102,7 @@ class Store:
             else:
                 write_private(saved, log.encode(patch))
                 record()
-                adding = new.facts.next_seq > old.facts.next_seq
+                adding = new.facts.next_seq > old.facts.next_seq and new.facts.dim is not None
                 self.file.append(_stamped(as_written(patch, old if adding else None), previous, revision))
             self._known = revision, FORMAT
 
@@ -165,7 +169,7 @@ class Store:
     @contextmanager
     def _writing(self) -> Iterator[tuple[History, str]]:
         """Yields the history and the revision. Only the history of the revision that is reached stays."""
-        history, revision = self.history(), self._current()[0]
+        history, revision = self.history(), self.revision
         history.prune(revision)  # a killed writer may have left a second name of the live file
         self._known = None
         try:
@@ -174,7 +178,7 @@ class Store:
             raise DatabaseError(f"cannot write {self.path}: {error}") from error
         finally:
             with suppress(DatabaseError, OSError):
-                self.history().prune(self._current()[0])
+                self.history().prune(self.revision)
 
     def _current(self) -> tuple[str, int]:
         if self._known is None:

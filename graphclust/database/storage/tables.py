@@ -43,7 +43,7 @@ def table(state: State, name: str) -> pl.DataFrame:
             return (
                 ids.to_frame()
                 .join(names, "id", "left", maintain_order="left")
-                .with_columns(size=sizes[sizes > 0])
+                .with_columns(size=sizes[sizes > 0], hidden=pl.col("id").is_in(list(state.hidden)))
             )
         case "IN_CLUSTER":
             seq, chosen = state.seq, state.representatives

@@ -47,7 +47,7 @@ def end_columns(sample: pl.DataFrame, reading: Reading, table: Table) -> tuple[s
     if (
         table.named
         and (likely or len(numeric) < vectors.WIDE)
-        and (ends := _named_ends(sample[names], said, likely))
+        and (ends := named_ends(sample[names], said, likely))
     ):
         return ends
     if said:
@@ -90,7 +90,7 @@ def _could_be_ids(column: pl.Series) -> bool:
     return column.dtype.is_integer() or column.dtype in (pl.Categorical, pl.Enum)
 
 
-def _named_ends(sample: pl.DataFrame, said: bool, likely: bool) -> tuple[str, str] | None:
+def named_ends(sample: pl.DataFrame, said: bool, likely: bool) -> tuple[str, str] | None:
     """`source` and `target` or the like, or twins such as `protein1` and `protein2`, or `id_l` and `id_r`.
 
     Unless an edge list is `likely` anyway, the names must be among the first three, or speak of nodes.
