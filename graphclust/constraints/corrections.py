@@ -12,6 +12,8 @@ from ..core.graph import Graph
 from ..kernels import components
 from .splitting import CannotLinks, split
 
+DRAWN = 0.5  # how much of its weight counts for an item that is linked to another group
+OUTSIDE = 0.05  # ... and for one that has left its group before
 Subgraph = Callable[[np.ndarray], Graph]
 
 
@@ -69,19 +71,25 @@ def join(labels: np.ndarray, same: np.ndarray) -> np.ndarray:
     return components(labels.max() + 1, labels[same[:, 0]], labels[same[:, 1]])[labels].astype(np.int64)
 
 
-def enforce(labels: np.ndarray, constraints: Constraints, subgraph: Subgraph) -> np.ndarray:
+def enforce(
+    labels: np.ndarray, constraints: Constraints, subgraph: Subgraph, outside: np.ndarray | None = None
+) -> np.ndarray:
     """Labels that keep every constraint. `subgraph` gives the graph of some items, if they must be split.
 
     `same` merges whole clusters, but only after each is split where it breaks a constraint by itself. So an
-    item parted from one cluster and linked to another moves, and does not join the two.
+    item parted from one cluster and linked to another moves, and does not join the two. Where one of two
+    items must leave, one in the mask `outside`, which has left before, goes first.
     """
     must_link = join(np.arange(len(labels)), constraints.same)
     apart = constraints.cannot_links(must_link)
-    groups = join(_parted(labels, must_link, apart, subgraph), constraints.same)
-    return renumber(_parted(groups, must_link, apart, subgraph))
+    hold = np.ones(len(labels)) if outside is None else np.where(outside, OUTSIDE, 1)
+    groups = join(_parted(labels, must_link, apart, subgraph, hold), constraints.same)
+    return renumber(_parted(groups, must_link, apart, subgraph, hold))
 
 
-def _parted(labels: np.ndarray, must_link: np.ndarray, apart: CannotLinks, subgraph: Subgraph) -> np.ndarray:
+def _parted(
+    labels: np.ndarray, must_link: np.ndarray, apart: CannotLinks, subgraph: Subgraph, hold: np.ndarray
+) -> np.ndarray:
     """The labels, after splitting each cluster in which constraints clash."""
     apart, labels = apart.where(apart.clashing(labels)), labels.astype(np.int64)
     if len(apart.items):
@@ -91,7 +99,9 @@ def _parted(labels: np.ndarray, must_link: np.ndarray, apart: CannotLinks, subgr
             labels[broken] << 32 | must_link[broken], return_inverse=True, return_counts=True
         )
         drawn = sizes[within] < np.bincount(must_link)[must_link[broken]]
-        parts = split(subgraph(broken), labels[broken], within, apart, drawn)
+        parts = split(
+            subgraph(broken), labels[broken], within, apart, hold[broken] * np.where(drawn, DRAWN, 1)
+        )
         labels[broken] = labels.max() + 1 + parts
     return labels
 

@@ -14,7 +14,6 @@ NO_BOUNDARY = 0.6  # two parts are one if they share this much of the weight tha
 FEW_MARKED = 0.25  # ... and in one of them the marked nodes are at most this share of the smaller's size
 LOOSE = 0.4  # of its part's mean weight: below this a node is a loose member
 TWIN = 1.25  # a node stays with a marked one whose link is this much stronger than its others
-DRAWN = 0.5  # how much of its weight counts for a node that is linked to another group
 FAINT = 1e-12
 
 Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # two ends and a weight
@@ -49,13 +48,13 @@ def sharpened(graph: Graph) -> np.ndarray:
 
 
 def split(
-    graph: Graph, groups: np.ndarray, must_link: np.ndarray, apart: CannotLinks, drawn: np.ndarray
+    graph: Graph, groups: np.ndarray, must_link: np.ndarray, apart: CannotLinks, hold: np.ndarray
 ) -> np.ndarray:
     """Parts of `groups` in which no marks clash. Each must-link set, numbered from 0, stays together.
 
     Average linkage that skips forbidden merges finds the boundary between two people. Where it had to
     cut through one person, the cut is undone, and only the marked nodes that fit worst leave.
-    Nodes that a must-link has `drawn` to another group leave more readily.
+    Each node's fit counts by its `hold`, from 0 to 1.
     """
     sources, targets = graph.sources(), graph.indices
     inside = groups[sources] == groups[targets]
@@ -65,12 +64,14 @@ def split(
         np.concatenate([targets[inside], first[group]]),
         np.concatenate([sharpened(graph)[inside], np.zeros(len(groups))]) + FAINT,
     )
-    must_link, links = _with_twins(must_link, links, apart)
+    must_link, links = _with_twins(must_link, links, apart, hold)
     parts = _agglomerate(must_link, links, apart)
-    return _agglomerate(_heal(parts, must_link, links, apart, drawn), links, apart)
+    return _agglomerate(_heal(parts, must_link, links, apart, hold), links, apart)
 
 
-def _with_twins(must_link: np.ndarray, links: Links, apart: CannotLinks) -> tuple[np.ndarray, Links]:
+def _with_twins(
+    must_link: np.ndarray, links: Links, apart: CannotLinks, hold: np.ndarray
+) -> tuple[np.ndarray, Links]:
     """The must-link sets, with each free node linked to a marked one that is far closer to it than any other.
 
     The links between such twins fade, since they say nothing of how well the two fit their cluster.
@@ -86,6 +87,7 @@ def _with_twins(must_link: np.ndarray, links: Links, apart: CannotLinks) -> tupl
         & (np.bincount(sources[close], minlength=len(must_link)) == 1)
     )
     twins = close & free[sources] & marked[targets] & (TWIN * weights >= best[targets])
+    twins &= 4 * hold[targets] > hold[sources]  # one that has left before takes no other along
     tied = must_link.copy()
     tied[sources[twins]] = must_link[targets[twins]]
     fading = (tied[sources] == tied[targets]) & (must_link[sources] != must_link[targets])
@@ -132,7 +134,7 @@ def _highest(n: int, a: np.ndarray, b: np.ndarray, score: np.ndarray) -> np.ndar
 
 
 def _heal(
-    parts: np.ndarray, must_link: np.ndarray, links: Links, apart: CannotLinks, drawn: np.ndarray
+    parts: np.ndarray, must_link: np.ndarray, links: Links, apart: CannotLinks, hold: np.ndarray
 ) -> np.ndarray:
     """Rebuild parts that no boundary separates as one: unmarked nodes first, then the best connected."""
     sources, targets, weights = links
@@ -150,9 +152,7 @@ def _heal(
     )
     one = few & (cut >= needed * volume[a] * volume[b] / (volume[a] + volume[b]))
     whole = components(len(sizes), a[one], b[one])[parts]
-    order = np.lexsort(
-        (-strength * np.where(drawn, DRAWN, 1), np.bincount(must_link, marked)[must_link] > 0, whole)
-    )
+    order = np.lexsort((-strength * hold, np.bincount(must_link, marked)[must_link] > 0, whole))
     _, first, inverse = np.unique(whole[order], return_index=True, return_inverse=True)
     return try_merges(must_link, must_link[order[first]][inverse], must_link[order], apart)[0][must_link]
 

@@ -73,6 +73,12 @@ def test_moving_the_item_that_a_merge_recorded_keeps_the_merge(library, clusters
     assert sorted(np.bincount(library.cluster().labels))[-2:] == [12, 23]
 
 
+def test_the_most_typical_item_stays_out_once_it_is_moved(library):
+    alone = library.move(library.show(0)["id"][0], to="new")
+    library.cluster()
+    assert library.show(alone.labels[0])["id"].to_list() == alone.ids
+
+
 def test_two_names_are_not_merged(library):
     library.name(0, "Ada")
     library.name(1, "Bob")

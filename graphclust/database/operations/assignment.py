@@ -14,8 +14,13 @@ from ...constraints.corrections import Constraints, codes, enforce, join, tag_pa
 from ..state import State
 
 
-def assign(state: State, touched: np.ndarray | None = None, rerun: bool = False) -> State:
-    """The state with its labels made anew from `found`, around the `touched` rows or everywhere."""
+def assign(
+    state: State, touched: np.ndarray | None = None, rerun: bool = False, corrected: np.ndarray | None = None
+) -> State:
+    """The state with its labels made anew from `found`, around the `touched` rows or everywhere.
+
+    `corrected` are the rows of the corrections that the user has just made.
+    """
     same = np.concatenate([state.pairs("same"), tagged_pairs(state)])
     kept = _kept_names(state, same, rerun)
     namesakes = tag_pairs(kept)
@@ -33,7 +38,10 @@ def assign(state: State, touched: np.ndarray | None = None, rerun: bool = False)
     kept, different = kept.gather(rows), within(state.pairs("different"))
     constraints = Constraints(state.items["source"].gather(rows), kept, within(same), different)
     groups, constraints = _holding_names(state, rows, constraints, within(namesakes), rerun)
-    parts = enforce(groups, constraints, lambda chosen: state.graph.subgraph(rows[chosen]))
+    outside = _outside(groups, state.labels[rows])
+    if corrected is not None:  # the user may be saying that the wrong one of two has left
+        outside[different[np.isin(rows[different], corrected).any(1)]] = False
+    parts = enforce(groups, constraints, lambda chosen: state.graph.subgraph(rows[chosen]), outside)
     return with_clusters(state, rows, parts, kept, rerun)
 
 
@@ -133,6 +141,14 @@ def _holding_names(
     contradicted = np.isin(whole[namesakes[:, 0]], whole[apart.items[apart.clashing(whole)]])
     same = np.concatenate([constraints.same, namesakes[~contradicted]])
     return join(groups, namesakes[contradicted]), replace(constraints, same=same)
+
+
+def _outside(groups: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """The old items that are not in the cluster which holds over half of their group."""
+    group, cluster, shared = overlaps(groups, clusters)
+    most, main = 2 * shared > np.bincount(groups)[group], np.full(groups.max() + 1, -1)
+    main[group[most]] = cluster[most]
+    return (clusters >= 0) & (main[groups] >= 0) & (clusters != main[groups])
 
 
 def _still_hidden(state: State, labels: np.ndarray) -> frozenset[int]:

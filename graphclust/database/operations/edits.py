@@ -22,7 +22,8 @@ def correct(state: State, corrections: list[Correction]) -> State:
     new = recorded(state, corrections)
     if new is state:
         return state
-    return assign(checked(new), np.concatenate([rows for _, rows in corrections]))
+    rows = np.concatenate([rows for _, rows in corrections])
+    return assign(checked(new), rows, corrected=rows)
 
 
 def withdraw(state: State, numbers: list[int]) -> State:

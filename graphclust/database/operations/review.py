@@ -13,7 +13,7 @@ from .assignment import anchored_names, names_of, tagged_pairs
 
 
 def questions(state: State, limit: int) -> pl.DataFrame:
-    """`merge` pairs two clusters' most typical items; `split` one of an uncertain part with one of the rest."""
+    """`merge` pairs two clusters' typical items; `split` one of an uncertain part with one of the rest."""
     graph, labels = state.graph, state.labels
     same = np.concatenate([state.pairs("same"), tagged_pairs(state)])
     names = anchored_names(state, np.arange(len(state)))
