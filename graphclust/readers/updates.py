@@ -125,7 +125,7 @@ def read_nodes(source: Any, /, **options: Any) -> Items | None:
         return None
     with _opened(source, reading) as table:
         sample = table.peek()[0]
-    if not pick(sample.columns, reading.id_column, columns.ID_NAMES) or named_ends(sample, True):
+    if not pick(sample.columns, reading.id_column, columns.ID_NAMES) or named_ends(sample, said=True, likely=True):
         return None
     return read_columns(source, None, **options)
 
