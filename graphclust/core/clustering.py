@@ -64,6 +64,7 @@ class Assignment:
     confidence: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))  # (n,) from 0 to 1
     representatives: np.ndarray | None = None  # (n,) item rows
     names: dict[int, str] = field(default_factory=dict)  # by cluster id
+    hidden: frozenset[int] = frozenset()  # ids of the clusters that the user has hidden
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,6 +80,7 @@ class Clustering(Assignment):
     state: dict[str, Any] | None = None  # what the method's `calibrate` estimated
     settings: dict[str, Any] = field(default_factory=dict)  # metric, k, engine, seed
     notes: tuple[str, ...] = ()  # for the summary, the reader's included
+    same: np.ndarray | None = None  # (m, 2) item rows that the user keeps together
     different: np.ndarray | None = None  # (m, 2) item rows that the user keeps apart
     tree: Hierarchy | None = None  # the levels that the method gave, or that a database stored
 

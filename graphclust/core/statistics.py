@@ -20,10 +20,18 @@ def typical_first(clustering: Clustering, labels: np.ndarray | None = None) -> n
     An item is as typical as its confidence times the weight of its edges inside its cluster.
     """
     labels = clustering.labels if labels is None else labels
-    graph, of_node = clustering.node_graph, labels[clustering.nodes.first]
-    graph = graph if graph.metric == "graph" else graph.top(NEIGHBORS)
-    inside = strength(graph, np.repeat(of_node, np.diff(graph.indptr)) == of_node[graph.indices])
+    inside = strength_inside(closest(clustering.node_graph), labels[clustering.nodes.first])
     return np.lexsort((-inside[clustering.nodes.of_item] * clustering.confidence, labels))
+
+
+def closest(graph: Graph) -> Graph:
+    """The arcs that count: to each node's closest neighbours, or all of the user's own edges."""
+    return graph if graph.metric == "graph" else graph.top(NEIGHBORS)
+
+
+def strength_inside(graph: Graph, labels: np.ndarray) -> np.ndarray:
+    """`strength`, counting the arcs within the nodes' clusters."""
+    return strength(graph, np.repeat(labels, np.diff(graph.indptr)) == labels[graph.indices])
 
 
 def strength(graph: Graph, counted: np.ndarray | bool = True) -> np.ndarray:

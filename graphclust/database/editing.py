@@ -47,13 +47,15 @@ class Editing(Handle):
         return self._commit("name", state, edits.name(state, state.cluster_id(cluster), text), dry_run)
 
     @exclusive
-    def merge(self, *clusters: Any, dry_run: bool = False) -> Changes:
+    def merge(self, *clusters: Any, name: str | None = None, dry_run: bool = False) -> Changes:
         """Make several clusters one, for good. Any `different` between them is withdrawn.
 
         Parameters
         ----------
         *clusters
-            Ids or names, one by one or as one list. At most one of the clusters may have a name.
+            Ids or names, one by one or as one list.
+        name : str, optional
+            The name that stays. It is needed where several of the clusters have one.
 
         Returns
         -------
@@ -70,7 +72,7 @@ class Editing(Handle):
         >>> db.close()
         """
         state = self._begin(dry_run)
-        new = regroup.merge(state, [state.cluster_id(cluster) for cluster in flat(clusters)])
+        new = regroup.merge(state, [state.cluster_id(cluster) for cluster in flat(clusters)], name)
         return self._commit("merge", state, new, dry_run)
 
     @exclusive

@@ -102,7 +102,6 @@ class State(Assignment):
     geometry: Deferred[Geometry] = field(default_factory=lambda: Deferred(Geometry))
     hierarchy: Deferred[Hierarchy | None] = field(default_factory=lambda: Deferred(lambda: None))
     found: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # labels before corrections
-    hidden: frozenset[int] = frozenset()  # cluster ids
     provisional: np.ndarray = field(default_factory=lambda: np.zeros(0, np.bool_))  # see `assignment`
     corrections: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=CORRECTIONS))
     runs: tuple[Run, ...] = ()
@@ -250,6 +249,8 @@ class State(Assignment):
             settings=run.settings | {"metric": self.graph.metric},
             names=dict(self.names),
             notes=notes,
+            hidden=self.hidden,
+            same=self.pairs("same"),
             different=self.pairs("different"),
             tree=self.tree,
         )

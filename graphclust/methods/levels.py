@@ -86,6 +86,7 @@ def cut(clustering: Clustering, wanted: Cut) -> dict[str, Any]:
         changed |= {
             "confidence": np.append(confidence, np.float32(1))[nodes.of_item],
             "representatives": None,
+            "hidden": frozenset(),
         }
     names = _moved_names(clustering, labels)
     if wanted.min_size is not None:

@@ -86,6 +86,15 @@ def test_two_names_are_not_merged(library):
         library.merge("Ada", "Bob")
 
 
+@pytest.mark.parametrize("kept", ["Ada", "Bob"])
+def test_a_merge_keeps_the_name_that_it_is_given(library, kept):
+    library.name(0, "Ada")
+    library.name(1, "Bob")
+    size = len(library.show(0)) + len(library.show(1))
+    library.merge("Ada", "Bob", name=kept)
+    assert list(library.cluster().names.values()) == [kept] and len(library.show(kept)) == size
+
+
 def test_a_hidden_cluster_stays_hidden_as_it_grows_and_hides_no_other(library, faces, clusters, path):
     library.hide(hidden := clusters(library)["0"])
     library.add(faces[0][:1] + 0.01)

@@ -12,11 +12,22 @@ from . import edits, levels
 from .assignment import names_of, with_clusters
 
 
-def merge(state: State, clusters: list[int]) -> State:
+def merge(state: State, clusters: list[int], name: str | None = None) -> State:
     clusters = list(dict.fromkeys(clusters))
     if len(clusters) < 2:
         raise InputError("merge takes two or more different clusters")
-    if len(named := [cluster for cluster in clusters if cluster in state.names]) > 1:
+    named = [cluster for cluster in clusters if cluster in state.names]
+    if name is not None:
+        if name not in [state.names[cluster] for cluster in named]:
+            raise InputError(f"none of these clusters is named {name!r}")
+        anchor, names = (
+            pl.col("anchor"),
+            {c: n for c, n in state.names.items() if c not in named or n == name},
+        )
+        renamed = anchor.is_in([state.names[cluster] for cluster in named])
+        items = state.items.with_columns(anchor=pl.when(renamed).then(pl.lit(name)).otherwise(anchor))
+        state = replace(state, items=items, names=names)
+    elif len(named) > 1:
         raise InputError(
             f"{state.title(named[0])} and {state.title(named[1])} have different names; "
             "to join them, give the one the other's name"
