@@ -12,7 +12,9 @@ app = typer.Typer()
 @app.command()
 def export(
     db: Annotated[Path, Argument(metavar="DB", help="A database.")],
-    out: Annotated[Path, Argument(metavar="OUT", help=".graphml, .gexf, .csv, .tsv, .parquet or .html.")],
+    out: Annotated[
+        Path, Argument(metavar="OUT", help=".graphml, .gexf, .png, .svg, .csv, .tsv, .parquet or .html.")
+    ],
     view: Annotated[str, Option(help="What the nodes are: items or clusters.")] = "items",
     around: Annotated[
         list[str] | None,
@@ -31,7 +33,7 @@ def export(
         Path | None, Option(help="The folder that the report's image paths start from.")
     ] = None,
 ) -> None:
-    """Write a drawing for Gephi, a table, or an HTML report."""
+    """Write a drawing for Gephi, a picture, a table, or an HTML report."""
     from ..database import Database
     from ..export import check_target, write
 

@@ -1,6 +1,6 @@
 """Exports.
 
-In: a `Clustering`. Out: a table, a drawing for Gephi, a report, or an object of another Python library.
+In: a `Clustering`. Out: a table, a drawing for Gephi, a picture, a report, or another library's object.
 """
 
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ import polars as pl
 from ..core.clustering import Clustering
 from ..core.errors import InputError, check_choice
 from .tables import beside, full_table, labels_table, user_columns, write_table
-from .targets import GRAPHS, TABLES, Target, atomic, check_target
+from .targets import GRAPHS, PICTURES, TABLES, Target, atomic, check_target
 
 if TYPE_CHECKING:
     from .views import Drawing
@@ -42,15 +42,15 @@ def write(
     check_choice("view", view, ("items", "clusters"))
     suffix = Path(path).suffix.lower()
     chosen = list(around) if isinstance(around, Iterable) and not isinstance(around, str) else [around]
-    if suffix not in GRAPHS and (view != "items" or chosen or edges or relayout):
-        raise InputError("view, around, edges and relayout apply only to .graphml and .gexf")
+    if suffix not in (*GRAPHS, *PICTURES) and (view != "items" or chosen or edges or relayout):
+        raise InputError("view, around, edges and relayout apply only to .graphml, .gexf, .png and .svg")
     if suffix != ".html" and (images or title):
         raise InputError("images and title apply only to the .html report")
     if view == "clusters" and (chosen or edges):
         raise InputError("around and edges apply only to the view of items")
     if suffix in TABLES:
         write_table(full_table(clustering, user_columns(clustering)), path)
-    elif suffix in GRAPHS:
+    elif suffix in (*GRAPHS, *PICTURES):
         from . import views
 
         if view == "clusters":
@@ -89,6 +89,8 @@ def write_columns(clustering: Clustering, path: Target, labels: Mapping[str, np.
 
 def _draw(drawing: "Drawing", path: Target) -> None:
     from .gephi import write_gexf, write_graphml
+    from .pictures import write_picture
 
+    writers = {".gexf": write_gexf, ".graphml": write_graphml} | dict.fromkeys(PICTURES, write_picture)
     with atomic(path) as temporary:
-        (write_gexf if Path(path).suffix.lower() == ".gexf" else write_graphml)(drawing, temporary)
+        writers[Path(path).suffix.lower()](drawing, temporary)

@@ -1,165 +1,159 @@
-"""A map in linear time: each cluster is a disc of its own, near those that it has most edges to.
+"""The map of a clustering: discs for vectors and matrices, and a force-directed layout for networks.
 
-Within a disc the most typical items lie in the middle, and neighbours lie on the same side.
-The unit of length is the distance between adjacent items.
+The unit of length is about the distance between adjacent items.
 """
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..parallel import kernel
+from . import discs, forces
+from .centrality import centrality
 from .overview import Overview
 
-SMOOTHING = 16  # rounds of averaging that bring neighbours to the same side
-PIXEL = 0.5  # of the raster on which discs are kept apart
+if TYPE_CHECKING:
+    import scipy.sparse as sp
+
+SPRINGS = 1.8  # the stiffness of all of a node's edges, per unit of its mass
+CROSSING = 0.3  # an edge between communities pulls this share as hard
+MARGIN = 0.1  # of free space around a node
+SMALL = 400  # the most nodes for Kamada and Kawai's layout, whose time is quadratic
+HUBS = 200  # the most nodes that are offered a label
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """Where and how large to draw everything. Clusters have the numbers of the `Overview`."""
+
     items: np.ndarray  # (items, 2)
+    sizes: np.ndarray  # (items,) radii
     centres: np.ndarray  # (clusters, 2)
-    radii: np.ndarray  # (clusters,)
+    radii: np.ndarray  # (clusters,) of the discs, or of discs as spread out as a network's communities
+    labelled: np.ndarray  # the item rows of a network's hubs, the most deserving of a label first
+    edges: np.ndarray  # (m, 2) item rows: a network's own edges
 
 
-def arrange(overview: Overview) -> Layout:
-    centres, radii = discs(overview)
-    return Layout(centres[overview.of_item] + _rings(overview, _angles(overview), radii), centres, radii)
+def arrange(
+    overview: Overview, positions: np.ndarray | None = None, pagerank: np.ndarray | None = None
+) -> Layout:
+    """Lay out the items.
+
+    Parameters
+    ----------
+    overview : Overview
+    positions : ndarray of shape (items, 2), optional
+        Saved positions to keep. Sizes then follow their scale.
+    pagerank : ndarray of shape (items,), optional
+        What sizes a network's nodes, if not their PageRank in it.
+
+    Returns
+    -------
+    Layout
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust.export.layout import arrange
+    >>> from graphclust.export.overview import Overview
+    >>> layout = arrange(Overview.of(graphclust.cluster(nx.star_graph(9))))
+    >>> layout.items.shape, int(layout.sizes.argmax()), int(layout.labelled[0]), len(layout.edges)
+    ((10, 2), 0, 0, 9)
+    """
+    own, of_item = overview.clustering.items.edges, overview.of_item
+    if own is None or not len(of_item):
+        sizes, hubs, edges = 0.16 + 0.24 * overview.density, np.zeros(0, int), np.zeros((0, 2), np.int32)
+        if positions is None:
+            centres, radii = discs.discs(overview)
+            return Layout(centres[of_item] + discs.rings(overview, radii), sizes, centres, radii, hubs, edges)
+    else:
+        pagerank = centrality(overview.clustering)["pagerank"].to_numpy() if pagerank is None else pagerank
+        sizes, hubs = _sizes(pagerank), _hubs(overview, pagerank)
+        edges = np.column_stack([own.sources, own.targets])
+    if positions is None:
+        positions = _network(overview, sizes)
+    else:
+        sizes = sizes * _spacing(positions)
+    centres = np.column_stack([np.bincount(of_item, x) / overview.sizes for x in positions.T])
+    spread = np.square(positions - centres[of_item]).sum(1) + np.square(sizes) / 2
+    radii = np.sqrt(2 * np.bincount(of_item, spread) / overview.sizes)
+    return Layout(positions, sizes, centres, radii, hubs, edges)
 
 
-def discs(overview: Overview) -> tuple[np.ndarray, np.ndarray]:
-    """The centre and radius of each cluster. No two discs touch."""
-    radii = np.sqrt(overview.sizes / np.pi)
-    if not len(radii):
-        return np.zeros((0, 2)), radii
-    room = (1.4 if overview.graph.metric == "graph" else 1.08) * radii + 0.35  # a network's edges need space
-    filled = 0.5 + 0.45 / (1 + len(radii) / 40)  # a few discs pack more tightly than a crowd
-    order = _linkage_order(overview)
-    area = np.square(room[order])
-    along = np.empty((len(radii), 4))
-    along[order] = (np.cumsum(area)[:, None] - area[:, None] * np.linspace(1 / 8, 7 / 8, 4)) / area.sum()
-    extent = np.sqrt(area.sum() / filled) / PIXEL
-    targets = _to_disc(_hilbert(along.ravel())).reshape(-1, 4, 2).mean(1) * extent
-    away = np.linalg.norm(targets, axis=1) + 1e-9
-    targets *= np.clip((extent - 1.2 * room / PIXEL) / away, 0, 1)[:, None]  # large discs keep off the rim
-    half = int(1.3 * extent + 4 * room[0] / PIXEL) + 8
-    centres = _place_discs(targets + half, room / PIXEL, np.zeros((2 * half, 2 * half), np.bool_))
-    return (centres - half) * PIXEL, radii
+def _sizes(pagerank: np.ndarray) -> np.ndarray:
+    """Radii whose area grows with the PageRank above the lowest, up to a share of the map."""
+    excess = pagerank - pagerank.min()
+    if not excess.any():
+        return np.full(len(excess), 0.3)
+    growth = 0.24 * np.sqrt(excess / excess.mean())
+    return 0.12 + growth * min(1, (1 + np.sqrt(len(excess)) / 25) / growth.max())
 
 
-def _linkage_order(overview: Overview) -> np.ndarray:
-    """Clusters in a row, by Borůvka's rounds: each group joins the one that it is most linked to."""
-    import scipy.sparse as sp
-    from scipy.sparse.csgraph import connected_components
-
-    a, b, weights = (overview.links[name].to_numpy() for name in ("a", "b", "weight"))
-    n = len(overview.ids)
-    levels = [np.arange(n)]
-    jitter = np.random.default_rng(0).uniform(0.999, 1, len(weights))  # equal weights would join all at once
-    weights = weights * jitter
-    while len(a):
-        links = sp.csr_array((np.r_[weights, weights], (np.r_[a, b], np.r_[b, a])), shape=(n, n)).tocoo()
-        members = np.bincount(levels[-1], minlength=n)
-        affinity = links.data / np.sqrt(members[links.col])
-        strongest = np.zeros(n)
-        np.maximum.at(strongest, links.row, affinity)
-        best = affinity == strongest[links.row]
-        joins = sp.coo_array((np.ones(best.sum()), (links.row[best], links.col[best])), shape=(n, n))
-        n, group = connected_components(joins, directed=False)
-        levels.append(group[levels[-1]])
-        left = group[links.row] < group[links.col]
-        a, b, weights = group[links.row[left]], group[links.col[left]], links.data[left]
-    return np.lexsort(levels)
+def _hubs(overview: Overview, pagerank: np.ndarray) -> np.ndarray:
+    """Nodes of at least the mean PageRank. Each in a community counts less than the one before it."""
+    rows = np.lexsort((-pagerank, overview.of_item))
+    rank = np.arange(len(rows)) - overview.starts[overview.of_item[rows]]
+    rows = rows[np.argsort(-pagerank[rows] / (1 + rank), kind="stable")]
+    return rows[pagerank[rows] > 0.999 * pagerank.mean()][:HUBS]
 
 
-def _hilbert(along: np.ndarray, depth: int = 11) -> np.ndarray:
-    """Points in the square from -1 to 1, at these fractions of a curve that fills it."""
-    steps = (along * 4**depth).astype(np.int32)
-    x, y = np.zeros_like(steps), np.zeros_like(steps)
-    for side in 1 << np.arange(depth, dtype=np.int32):
-        right = steps >> 1 & 1
-        up = (steps ^ right) & 1
-        flipped = np.where(right, side - 1 - y, y), np.where(right, side - 1 - x, x)
-        x, y = np.where(up, x, flipped[0]) + side * right, np.where(up, y, flipped[1]) + side * up
-        steps >>= 2
-    return (np.column_stack([x, y]) + 0.5) / 2 ** (depth - 1) - 1
+def _spacing(positions: np.ndarray) -> float:
+    """The usual distance between adjacent nodes."""
+    from scipy.spatial import KDTree
+
+    distinct = np.unique(positions, axis=0)
+    return float(np.median(KDTree(distinct).query(distinct, [2])[0])) if len(distinct) > 1 else 1.0
 
 
-def _to_disc(points: np.ndarray) -> np.ndarray:
-    """Shirley and Chiu's concentric map from the square, which keeps the density even."""
-    x, y = points[:, 0], points[:, 1]
-    wide = np.abs(x) > np.abs(y)
-    angle = np.where(wide, y / x, 2 - x / y) * np.pi / 4
-    return np.where(wide, x, y)[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
-
-
-@kernel
-def _place_discs(targets: np.ndarray, radii: np.ndarray, taken: np.ndarray) -> np.ndarray:
-    """Put each disc, the largest first, at the first free place on a spiral around its target."""
-    centres = np.empty_like(targets)
-    for i in range(len(radii)):
-        radius, trial, free = radii[i], 0, False
-        while not free:
-            reach = (0.3 + radius / 16) * trial**0.5 * (1 + trial / 2000) % len(taken)
-            x = targets[i, 0] + reach * np.cos(2.39996 * trial)
-            y = targets[i, 1] + reach * np.sin(2.39996 * trial)
-            trial += 1
-            free = radius < min(x, y) and max(x, y) < len(taken) - radius - 1
-            if free:
-                free = not taken[int(x), int(y)]
-                for u in range(int(x - radius + 0.5), int(x + radius + 0.5) if free else 0):
-                    chord = max(radius**2 - (u + 0.5 - x) ** 2, 0.0) ** 0.5
-                    for v in range(int(y - chord + 0.5), int(y + chord + 0.5)):
-                        free &= not taken[u, v]
-                    if not free:
-                        break
-        centres[i, 0], centres[i, 1] = x, y
-        for u in range(int(x - radius + 0.5), int(x + radius + 0.5)):
-            chord = max(radius**2 - (u + 0.5 - x) ** 2, 0.0) ** 0.5
-            for v in range(int(y - chord + 0.5), int(y + chord + 0.5)):
-                taken[u, v] = True
-    return centres
-
-
-def _angles(overview: Overview) -> np.ndarray:
-    """Per item, from random points that are averaged again and again with those of its neighbours."""
+def _network(overview: Overview, sizes: np.ndarray) -> np.ndarray:
+    """Lay out the communities as single nodes, and then their members from there."""
     import scipy.sparse as sp
 
-    nodes, graph = overview.clustering.nodes, overview.graph.top(8)
-    cluster, sources = overview.of_item[nodes.first], graph.sources()
-    inside = cluster[sources] == cluster[graph.indices]
-    near = sp.csr_array((inside.astype(np.float32), graph.indices, graph.indptr), shape=(graph.n_nodes,) * 2)
-    degrees = 1 + near.sum(0) + near.sum(1)
-    counts = np.maximum(np.bincount(cluster, minlength=len(overview.ids)), 1)
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return (np.bincount(cluster, values, len(counts)) / counts).astype(np.float32)[cluster]
-
-    def standard(values: np.ndarray) -> np.ndarray:
-        values = values - mean(values)
-        return values / (np.sqrt(mean(values * values)) + 1e-9)
-
-    points = np.random.default_rng(0).standard_normal((graph.n_nodes, 2), np.float32)
-    for done in range(1, SMOOTHING + 1):
-        points = (points + near @ points + near.T @ points) / degrees[:, None]
-        if done % 4 == 0:  # keep the two coordinates centred and distinct within each cluster
-            x = standard(points[:, 0])
-            points = np.column_stack([x, standard(points[:, 1] - x * mean(x * points[:, 1]))])
-    return np.append(np.arctan2(points[:, 1], points[:, 0]), 0)[nodes.of_item]
+    n, of_item = len(sizes), overview.of_item
+    masses = np.maximum(3.6 * np.square(sizes + 2 * MARGIN), 0.6)
+    springs = _springs(overview, masses)
+    if n <= SMALL:
+        start = _kamada_kawai(springs, masses)
+    else:
+        member = sp.csr_array((np.ones(n), (np.arange(n), of_item)))
+        between, totals = member.T @ springs @ member, member.T @ masses
+        between = sp.csr_array(between - sp.diags_array(between.diagonal()))
+        count, radii = len(totals), np.sqrt(totals / np.pi)
+        start = _kamada_kawai(between, totals) if count <= SMALL else discs.discs(overview)[0]
+        centres = forces.relax(start, between, totals, 1.15 * radii, np.arange(count), _steps(count))
+        start = centres[of_item] + np.tanh(discs.smoothed(overview) / 2) * radii[of_item, None]
+    start = start + np.random.default_rng(0).uniform(-0.3, 0.3, (n, 2))
+    return forces.relax(start, springs, masses, sizes + MARGIN, of_item, _steps(n))
 
 
-def _rings(overview: Overview, angles: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """Each item's offset from its cluster's centre: evenly spaced on rings, in the order of `angles`."""
-    rows = overview.typical_first
-    cluster = overview.of_item[rows]
-    sizes, count = overview.sizes[cluster], np.maximum(np.round(radii), 1)[cluster]
-    ring = np.floor(count * np.sqrt((np.arange(len(rows)) - overview.starts[cluster] + 0.5) / sizes))
-    begins = np.r_[True, (np.diff(cluster) != 0) | (np.diff(ring) != 0)][: len(rows)]
-    number = np.cumsum(begins) - 1
-    rows = rows[np.argsort(8.0 * number + angles[rows])]
-    place = (np.arange(len(rows)) - np.flatnonzero(begins)[number] + 0.5) / np.bincount(number)[number]
-    turn = 2 * np.pi * (place - 0.5)
-    distance = np.where(sizes > 1, (ring + 0.5) * radii[cluster] / count, 0)
-    offsets = np.empty((len(rows), 2))
-    offsets[rows] = distance[:, None] * np.column_stack([np.cos(turn), np.sin(turn)])
-    return offsets
+def _steps(n: int) -> int:
+    return int(np.clip(20_000 / np.sqrt(n), 30, 300))
+
+
+def _springs(overview: Overview, masses: np.ndarray) -> "sp.csr_array":
+    """Each node shares a stiffness that follows its mass among its edges, by the roots of their weights."""
+    import scipy.sparse as sp
+
+    graph, n = overview.graph, len(masses)
+    a, b, weights = graph.sources(), graph.indices, np.sqrt(graph.weights.clip(0), dtype=np.float64)
+    weights *= np.where(overview.of_item[a] == overview.of_item[b], 1, CROSSING)
+    totals = np.bincount(a, weights, n) + np.bincount(b, weights, n)
+    share = SPRINGS * masses / np.where(totals > 0, totals, 1)
+    weights *= (share[a] + share[b]) / 2
+    springs = sp.csr_array((weights, b, graph.indptr), shape=(n, n))
+    return springs + springs.T
+
+
+def _kamada_kawai(springs: "sp.csr_array", masses: np.ndarray) -> np.ndarray:
+    """igraph's layout by shortest paths, which untangles what forces alone would leave folded."""
+    import igraph
+
+    n, links = len(masses), springs.tocoo()
+    kept = (links.row < links.col) & (links.data > 0)
+    a, b = links.row[kept], links.col[kept]
+    lengths = np.clip(links.data[kept] / np.sqrt(masses[a] * masses[b]), 1e-4, None) ** -0.25
+    graph = igraph.Graph(n, np.column_stack([a, b]).tolist())
+    seed = np.random.default_rng(0).standard_normal((n, 2))
+    points = np.array(graph.layout_kamada_kawai(seed=seed.tolist(), weights=lengths.tolist() or None).coords)
+    points = points - points.mean(0) + 1e-3 * seed
+    return points * np.sqrt(masses.sum() / np.square(points).sum(1).mean() / 2)

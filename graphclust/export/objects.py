@@ -3,12 +3,11 @@
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from ..core.clustering import Clustering
-from ..core.errors import GraphclustError
-from . import layout, summary, views
+from ..core.extras import require
+from . import pictures, summary, views
 from .colors import palette
 from .overview import Overview
 from .tables import full_table, user_columns
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LISTED = 10  # clusters in a notebook's summary
-LABELLED = 30  # clusters that a plot names
 
 
 def to_networkx(clustering: Clustering, edges: str | None) -> "nx.Graph":
@@ -44,28 +42,9 @@ def to_networkx(clustering: Clustering, edges: str | None) -> "nx.Graph":
 
 
 def plot(clustering: Clustering, ax: "Axes | None") -> "Axes":
-    try:
-        from matplotlib import pyplot
-        from matplotlib.collections import EllipseCollection
-    except ImportError:
-        raise GraphclustError("plot() needs Matplotlib: install graphclust's `plot` extra") from None
-    overview = Overview.of(clustering)
-    placed = layout.arrange(overview)
-    ax = ax or pyplot.figure(figsize=(7, 7)).gca()
-    widths, colors = 0.5 + 0.4 * overview.density, palette(overview.sizes)[overview.of_item] / 255
-    dots = EllipseCollection(
-        widths, widths, 0, units="xy", offsets=placed.items, offset_transform=ax.transData, facecolors=colors
-    )
-    ax.add_collection(dots)
-    ax.update_datalim(placed.items)
-    ax.autoscale_view()
-    box = {"boxstyle": "round,pad=0.2", "color": "white", "alpha": 0.85}
-    for number in np.flatnonzero(placed.radii[:LABELLED] > np.abs(placed.items).max(initial=0) / 25):
-        title = clustering.names.get(overview.ids[number], str(overview.ids[number]))
-        x, y = placed.centres[number]
-        ax.text(x, y, title, ha="center", va="center", bbox=box, parse_math=False)
-    ax.set(title=summary.headline(clustering), aspect="equal")
-    ax.set_axis_off()
+    ax = ax or require("matplotlib.pyplot", "plot", "plot()").figure(figsize=(8, 8)).gca()
+    pictures.draw(views.items(clustering, "none" if clustering.items.edges is None else None), ax)
+    ax.set_title(summary.headline(clustering))
     return ax
 
 

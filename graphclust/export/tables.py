@@ -10,6 +10,7 @@ import polars as pl
 
 from .._utils.escapes import to_cell
 from ..core.clustering import Clustering
+from .centrality import centrality
 from .targets import TABLES, Target, atomic, check_target
 
 RENAMED = "user_"  # goes before a column's name where that is taken
@@ -29,9 +30,9 @@ def labels_table(clustering: Clustering) -> pl.DataFrame:
 def full_table(
     clustering: Clustering, more: Iterable[pl.Series], reserved: Collection[str] = ()
 ) -> pl.DataFrame:
-    """The labels table, then `more` as `beside` adds it, then a column for each level, finest first."""
+    """The labels table, a network's centrality, `more` as `beside` adds it, and the levels, finest first."""
     levels = {f"level_{level}": labels for level, labels in enumerate(clustering.levels)}
-    table = beside(labels_table(clustering).with_columns(**levels), more, reserved)
+    table = beside(labels_table(clustering).with_columns(*centrality(clustering), **levels), more, reserved)
     return table.select(pl.exclude(list(levels)), *levels)
 
 

@@ -10,10 +10,12 @@ from typing import Any
 
 from .._utils.signature import is_database
 from ..core.errors import InputError
+from ..core.extras import require
 
 TABLES = (".csv", ".tsv", ".parquet")
 GRAPHS = (".graphml", ".gexf")
-SUFFIXES = (*TABLES, *GRAPHS, ".html")
+PICTURES = (".png", ".svg")
+SUFFIXES = (*TABLES, *GRAPHS, *PICTURES, ".html")
 
 Target = str | os.PathLike[str]
 
@@ -35,6 +37,8 @@ def check_target(path: Target, *inputs: Any, suffixes: Collection[str] = SUFFIXE
         raise InputError(f"{path} is a database; choose another output")
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the suffix must be one of {' '.join(suffixes)}")
+    if path.suffix.lower() in PICTURES:
+        require("matplotlib", "plot", "a picture")
     if not path.parent.is_dir():
         raise InputError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):

@@ -8,32 +8,17 @@ import polars as pl
 
 from ..core.clustering import Clustering
 from ..core.errors import InputError
-from ..core.items import Items
-from ..core.keywords import keywords
+from ..core.items import Edges, Items
 from ..core.nodes import Nodes
-from . import edges, layout
+from . import discs, edges, layout
 from .colors import palette
 from .overview import Overview
 from .tables import beside, full_table, user_columns
 
 # Gephi takes attributes of these names, in any case, for the drawing instead of showing them as data.
-NODE_STYLES = (
-    "label",
-    "nodelabel",
-    "x",
-    "y",
-    "z",
-    "xpos",
-    "ypos",
-    "zpos",
-    "size",
-    "r",
-    "g",
-    "b",
-    "color",
-    "viz",
-)
-EDGE_STYLES = ("weight", "label", "edgelabel", "r", "g", "b", "color", "key")
+STYLES = ("label", "r", "g", "b", "color")
+NODE_STYLES = (*STYLES, "nodelabel", "x", "y", "z", "xpos", "ypos", "zpos", "size", "viz")
+EDGE_STYLES = (*STYLES, "weight", "edge weight", "edgelabel", "key", "id", "edgeid")
 UNIT = 20  # Gephi's units between adjacent items
 KEYWORDS = 3  # in a label
 LINKS = 3  # edges drawn from each cluster
@@ -42,9 +27,12 @@ SURROUNDING = 200  # the most items drawn around chosen clusters, or as many as 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
+    """What a graph file or a picture holds, in Gephi's units."""
+
     nodes: pl.DataFrame  # id, then the data
     style: pl.DataFrame  # label, x, y, size, r, g, b
     edges: pl.DataFrame  # source and target rows, weight, then the data
+    captions: pl.DataFrame  # what a picture writes, in order of need: text, x, y, and the size of its subject
     directed: bool = False
 
 
@@ -64,18 +52,16 @@ def edge_data(clustering: Clustering, which: str | None) -> tuple[pl.DataFrame, 
 
 
 def items(
-    clustering: Clustering, which: str | None, relayout: bool, more: Sequence[pl.Series] = ()
+    clustering: Clustering, which: str | None = None, relayout: bool = False, more: Sequence[pl.Series] = ()
 ) -> Drawing:
     links, directed = edge_data(clustering, which)
-    overview = Overview.of(clustering)
     saved = None if relayout else clustering.items.positions
-    positions = _scaled(layout.arrange(overview).items) if saved is None else saved
-    return _of_items(clustering, overview, node_data(clustering, more), positions, links, directed)
+    return _of_items(clustering, Overview.of(clustering), node_data(clustering, more), saved, links, directed)
 
 
 def clusters(clustering: Clustering) -> Drawing:
     overview = Overview.of(clustering)
-    centres, radii = layout.discs(overview)
+    centres, radii = discs.discs(overview)
     ids = pl.Series(overview.ids)
     confidence = np.bincount(overview.of_item, clustering.confidence, len(ids)) / overview.sizes
     nodes = pl.DataFrame({"id": ids.cast(pl.String), "cluster": ids, "members": overview.sizes}).with_columns(
@@ -93,10 +79,10 @@ def clusters(clustering: Clustering) -> Drawing:
     links = links.filter(places.min(1) < LINKS).select(source="a", target="b", weight="weight", arcs="arcs")
     if (about := _keywords(clustering, ids)).count():
         nodes = nodes.with_columns(about)
-    label = about.fill_null(nodes["id"])
-    label = nodes["name"].fill_null(label) if clustering.names else label
+    label = _titles(clustering, ids, about).fill_null(nodes["id"])
     style = _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(overview.sizes))
-    return Drawing(nodes[:count], style[:count], links)
+    captions = style[: min(count, layout.HUBS)].select("x", "y", "size", text="label")
+    return Drawing(nodes[:count], style[:count], links, captions)
 
 
 def around(clustering: Clustering, chosen: Iterable[int | str], which: str | None, relayout: bool) -> Drawing:
@@ -126,17 +112,9 @@ def around(clustering: Clustering, chosen: Iterable[int | str], which: str | Non
     links = links.with_columns(
         pl.Series(end, np.searchsorted(rows, links[end])) for end in ("source", "target")
     )
-    overview = Overview.of(_part(clustering, rows))
-    saved = None if relayout else clustering.items.positions
-    positions = _scaled(layout.arrange(overview).items) if saved is None else saved[rows]
-    return _of_items(
-        clustering,
-        overview,
-        node_data(clustering, [pl.Series("chosen", member)])[rows],
-        positions,
-        links,
-        directed,
-    )
+    saved = None if relayout or clustering.items.positions is None else clustering.items.positions[rows]
+    data = node_data(clustering, [pl.Series("chosen", member)])[rows]
+    return _of_items(clustering, Overview.of(_part(clustering, rows)), data, saved, links, directed)
 
 
 def _find(clustering: Clustering, wanted: int | str) -> list[int]:
@@ -155,8 +133,9 @@ def _part(clustering: Clustering, rows: np.ndarray) -> Clustering:
     kept, first = np.unique(of_item, return_index=True)
     kept, first = kept[kept >= 0], first[kept >= 0]
     nodes = Nodes(np.where(of_item < 0, -1, np.searchsorted(kept, of_item)), first)
-    part = Items(clustering.items.kind, clustering.items.ids.gather(rows))
     graph = clustering.node_graph.subgraph(kept)
+    own = None if clustering.items.edges is None else Edges(*graph.pairs())
+    part = Items(clustering.items.kind, clustering.items.ids.gather(rows), edges=own)
     return Clustering(
         items=part,
         labels=clustering.labels[rows],
@@ -171,22 +150,34 @@ def _of_items(
     whole: Clustering,
     overview: Overview,
     nodes: pl.DataFrame,
-    positions: np.ndarray,
+    saved: np.ndarray | None,
     links: pl.DataFrame,
     directed: bool,
 ) -> Drawing:
-    label = (
-        nodes["id"]
-        if whole.items.texts is None
-        else _keywords(whole, nodes["cluster"]).fill_null(nodes["id"])
+    network, unit = whole.items.edges is not None, UNIT if saved is None else 1
+    placed = layout.arrange(overview, saved, nodes["pagerank"].to_numpy() if network else None)
+    ids = pl.Series(overview.ids)
+    titles = _titles(whole, ids, _keywords(whole, ids))
+    own = nodes["label"] if "label" in nodes.columns else nodes["id"].clear(len(nodes))
+    label = own.fill_null(titles.gather(overview.of_item)).fill_null(nodes["id"])
+    positions = _scaled(placed.items) if saved is None else saved
+    style = _style(label, positions, unit * placed.sizes, palette(overview.sizes)[overview.of_item])
+    hubs = style.select("x", "y", "size", text=own.fill_null(nodes["id"]))[placed.labelled]
+    titles = titles if network else titles.fill_null(ids.cast(pl.String))
+    captions = pl.concat(
+        [_captions(titles.set(ids < 0, None), unit * placed.centres, unit * placed.radii), hubs]
     )
-    label = nodes["name"].fill_null(label) if whole.names else label
-    if "label" in nodes.columns:
-        label, nodes = nodes["label"].fill_null(label), nodes.drop("label")
-    sizes = UNIT * (0.16 + 0.24 * overview.density)
-    return Drawing(
-        nodes, _style(label, positions, sizes, palette(overview.sizes)[overview.of_item]), links, directed
-    )
+    return Drawing(nodes.drop("label", strict=False), style, links, captions, directed)
+
+
+def _captions(titles: pl.Series, centres: np.ndarray, radii: np.ndarray) -> pl.DataFrame:
+    captions = pl.DataFrame({"x": centres[:, 0], "y": centres[:, 1], "size": radii, "text": titles})
+    return captions.drop_nulls().head(layout.HUBS)
+
+
+def _titles(clustering: Clustering, clusters: pl.Series, words: pl.Series) -> pl.Series:
+    """The name of each of these clusters, else its keywords, else null."""
+    return clusters.replace_strict(clustering.names, default=None, return_dtype=pl.String).fill_null(words)
 
 
 def _keywords(clustering: Clustering, clusters: pl.Series) -> pl.Series:
@@ -208,5 +199,10 @@ def _scaled(positions: np.ndarray) -> np.ndarray:
 
 
 def _style(label: pl.Series, positions: np.ndarray, sizes: np.ndarray, colors: np.ndarray) -> pl.DataFrame:
-    place = {"label": label, "x": positions[:, 0], "y": positions[:, 1], "size": np.round(sizes, 2)}
+    place = {
+        "label": label,
+        "x": positions[:, 0],
+        "y": positions[:, 1],
+        "size": pl.Series(sizes, dtype=pl.Float64).round_sig_figs(4),
+    }
     return pl.DataFrame(place | dict(zip("rgb", colors.T, strict=True)))

@@ -193,13 +193,14 @@ class Result(Clustering):
         Returns
         -------
         polars.DataFrame
-            `id`, `cluster` and `confidence`, the user's own columns, and `level_0` and up.
+            `id`, `cluster` and `confidence`; a network's `degree`, `pagerank` and `participation`;
+            the user's own columns; and `level_0` and up.
 
         Examples
         --------
         >>> import graphclust, networkx as nx
         >>> graphclust.cluster(nx.barbell_graph(4, 0)).to_polars().columns[:4]
-        ['id', 'cluster', 'confidence', 'level_0']
+        ['id', 'cluster', 'confidence', 'degree']
         """
         return tables.full_table(self, tables.user_columns(self))
 
@@ -226,12 +227,12 @@ class Result(Clustering):
         return to_networkx(self, edges)
 
     def export(self, path: export.Target, **options: Any) -> None:
-        """Write a table, a drawing for Gephi or a report.
+        """Write a table, a drawing for Gephi, a picture or a report.
 
         Parameters
         ----------
         path : path
-            Its suffix gives the format: .csv, .tsv, .parquet, .graphml, .gexf or .html.
+            Its suffix gives the format: .csv, .tsv, .parquet, .graphml, .gexf, .png, .svg or .html.
         **options
             The options of the `export` command, such as `view`, `around` and `edges`.
 

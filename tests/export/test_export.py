@@ -15,14 +15,13 @@ import pytest
 from exporting import AWKWARD, clustered
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 from tools import needs
 
 import graphclust
 from graphclust import InputError, export
 from graphclust._utils import escapes
-from graphclust.export import gephi, layout
-from graphclust.export.overview import Overview
+from graphclust.export import gephi
 from graphclust.readers import read, read_labels
 
 GEPHI = Path(__file__).parents[1] / "gephi"
@@ -93,33 +92,6 @@ def test_the_drawing_is_laid_out_coloured_sized_and_labelled(result, tmp_path):
         gaps = cdist(table[["x", "y"]], table[["x", "y"]]) + np.diag([np.inf] * len(table))
         assert (result.labels[gaps.argmin(1)] != result.labels).sum() == 1  # the item that is alone
         assert (gaps > table["size"].to_numpy() + table["size"].to_numpy()[:, None]).all()
-
-
-@given(st.lists(st.sampled_from([1, 1, 1, 2, 3, 7, 8, 30, 200]), min_size=1, max_size=40))
-def test_discs_never_touch_and_hold_their_items(sizes):
-    labels = np.repeat(np.arange(len(sizes)), sizes)
-    ring = pl.DataFrame({"source": np.arange(len(labels)), "target": np.roll(np.arange(len(labels)), 1)})
-    overview = Overview.of(clustered(ring, labels))
-    placed = layout.arrange(overview)
-    gaps = cdist(placed.centres, placed.centres) - placed.radii - placed.radii[:, None]
-    assert (gaps[np.triu_indices(len(sizes), 1)] > 0).all()
-    assert (
-        np.linalg.norm(placed.items - placed.centres[overview.of_item], axis=1)
-        < placed.radii[overview.of_item]
-    ).all()
-    assert pdist(placed.items).min(initial=1) > 0.5
-
-
-def test_linked_clusters_and_neighbouring_items_lie_close():
-    graph = nx.ring_of_cliques(200, 4)
-    shuffled = np.random.default_rng(0).permutation(200)
-    overview = Overview.of(clustered(graph, shuffled[np.arange(800) // 4]))
-    centres = layout.arrange(overview).centres
-    lengths = np.linalg.norm(centres[overview.links["a"]] - centres[overview.links["b"]], axis=1)
-    assert len(lengths) == 200 and lengths.mean() < 0.6 * pdist(centres).mean()
-    grid = nx.convert_node_labels_to_integers(nx.grid_2d_graph(12, 12))
-    items, (a, b) = layout.arrange(Overview.of(clustered(grid, [0] * 144))).items, np.array(grid.edges).T
-    assert np.linalg.norm(items[a] - items[b], axis=1).mean() < 0.75 * pdist(items).mean()
 
 
 def test_the_view_of_clusters(tmp_path):
