@@ -32,11 +32,33 @@ def write(
     images: Target | None = None,
     title: str | None = None,
 ) -> None:
-    """Write by suffix. The file appears whole or not at all.
+    """Write a table, a graph file, a picture or the report. The file appears whole or not at all.
 
-    GraphML and GEXF take `view` (items or clusters), `around` (ids or names of the clusters to draw,
-    with their surroundings), `edges` (strong, all, linked or none) and `relayout` (ignore saved
-    positions). The report takes `images` (the folder that image paths start from) and `title`.
+    Parameters
+    ----------
+    clustering : Clustering
+    path : path
+        Its suffix gives the format: .csv, .tsv, .parquet, .graphml, .gexf, .png, .svg or .html.
+    view : {"items", "clusters"}
+        What the nodes of a graph file or a picture are.
+    around : cluster ids or names
+        Draw only these clusters, with their surroundings.
+    edges : {"strong", "all", "linked", "none"}, optional
+    relayout : bool
+        Ignore saved positions.
+    images : path, optional
+        The folder that the report's image paths start from.
+    title : str, optional
+        The report's.
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust import export
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> export.write(result, "clusters.gexf", view="clusters")
+    >>> len(nx.read_gexf("clusters.gexf"))
+    2
     """
     check_target(path)
     check_choice("view", view, ("items", "clusters"))
@@ -68,7 +90,23 @@ def write(
 
 
 def write_labels(clustering: Clustering, path: Target | None) -> None:
-    """The labels file, on stdout for None. A path that is no table gets what `write` gives it."""
+    """Write the labels file.
+
+    Parameters
+    ----------
+    clustering : Clustering
+    path : path or None
+        None is stdout. A path that is no table gets what `write` gives it.
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust import export
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> export.write_labels(result, None)
+    id,cluster,confidence
+    0,0,...
+    """
     if path is None or Path(path).suffix.lower() in TABLES:
         write_table(labels_table(clustering), path)
     else:
@@ -76,7 +114,24 @@ def write_labels(clustering: Clustering, path: Target | None) -> None:
 
 
 def write_columns(clustering: Clustering, path: Target, labels: Mapping[str, np.ndarray]) -> None:
-    """One column of labels per method. A drawing is laid out and coloured by `clustering`."""
+    """Write a table or a graph file with one column of labels per method.
+
+    Parameters
+    ----------
+    clustering : Clustering
+        It gives the ids, and the layout and colours.
+    path : path
+    labels : mapping of str to ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust import export
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> export.write_columns(result, "all.gexf", {"mine": result.labels + 5})
+    >>> nx.read_gexf("all.gexf").nodes["0"]["mine"]
+    5
+    """
     check_target(path, suffixes=(*TABLES, *GRAPHS))
     more = [pl.Series(name, values) for name, values in labels.items()]
     if Path(path).suffix.lower() in TABLES:

@@ -30,7 +30,7 @@ def centrality(clustering: Clustering) -> pl.DataFrame:
     >>> from graphclust.export.centrality import centrality
     >>> degree, pagerank, participation = centrality(graphclust.cluster(nx.barbell_graph(4, 0))).row(3)
     >>> degree, round(pagerank, 3), participation
-    (4, 0.149, 0.375)
+    (4, 0.15, 0.375)
     """
     edges = clustering.items.edges
     if edges is None:

@@ -6,7 +6,25 @@ FIRST = ("3b7dd8", "f08c2e", "2fa866", "dc4a55", "8e62cf", "1fb0bd", "e667ae", "
 
 
 def palette(sizes: np.ndarray) -> np.ndarray:
-    """(clusters, 3) bytes for clusters by falling size. Clusters of one are nearly grey."""
+    """Choose the colours. Clusters of one are nearly grey.
+
+    Parameters
+    ----------
+    sizes : ndarray of shape (clusters,)
+        In falling order.
+
+    Returns
+    -------
+    ndarray of shape (clusters, 3)
+        Red, green and blue bytes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.export.colors import palette
+    >>> palette(np.array([9, 1]))[0].tobytes().hex()
+    '3b7dd8'
+    """
     turn = np.arange(len(sizes))[:, None]
     hue, light = (0.618034 * turn + 0.1) % 1, 0.4 + 0.22 * (0.754878 * turn % 1)
     alone = sizes[:, None] == 1

@@ -16,7 +16,28 @@ INSIDE, ACROSS = 6, 2  # how far down a list a strong edge may be
 
 
 def select(clustering: Clustering, which: str | None) -> tuple[pl.DataFrame, bool]:
-    """The edges, and whether they are directed. None means the user's own, or else the strong ones."""
+    """Choose the edges to export.
+
+    Parameters
+    ----------
+    clustering : Clustering
+    which : {"strong", "all", "linked", "none"} or None
+        By default a network's own edges, or else the strong ones.
+
+    Returns
+    -------
+    edges : polars.DataFrame
+        `source` and `target` rows, `weight`, and other data.
+    directed : bool
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust.export.edges import select
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> len(select(result, "all")[0]), len(select(result, "none")[0])
+    (13, 0)
+    """
     own, nodes = clustering.items.edges, clustering.nodes
     which = which or ("strong" if own is None else "all")
     check_choice("edges", which, CHOICES)
@@ -36,7 +57,25 @@ def select(clustering: Clustering, which: str | None) -> tuple[pl.DataFrame, boo
 
 
 def measured(graph: Graph) -> pl.DataFrame:
-    """Each pair once, in the user's own measure. Weights must be above 0, or Gephi drops the edge."""
+    """Each pair once, in the user's own measure. Weights must be above 0, or Gephi drops the edge.
+
+    Parameters
+    ----------
+    graph : Graph
+
+    Returns
+    -------
+    polars.DataFrame
+        `source`, `target` and `weight`, and `distance` where that is the measure.
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust.export.edges import measured
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> measured(result.graph).shape
+    (13, 3)
+    """
     table = _table(*replace(graph, weights=graph.values).pairs())
     if graph.space.is_distance:
         table = table.with_columns(weight=pl.Series(graph.pairs()[2]), distance="weight")

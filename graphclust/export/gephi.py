@@ -16,8 +16,25 @@ Piece = str | pl.Expr
 
 
 def write_graphml(drawing: Drawing, path: Path) -> None:
+    """Write a GraphML file.
+
+    Parameters
+    ----------
+    drawing : Drawing
+    path : Path
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from pathlib import Path
+    >>> from graphclust.export import gephi, views
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> gephi.write_graphml(views.items(result), Path("out.graphml"))
+    >>> len(nx.read_graphml("out.graphml"))
+    8
+    """
     ids, nodes, edges = _prepared(drawing)
-    nodes = nodes.hstack(_escaped(drawing.style))
+    nodes = nodes.hstack(_style(drawing))
     # Gephi knows the drawing's attributes by their ids. Other ids avoid d3 and d7, which it takes for labels.
     node_keys = {
         name: name if name in drawing.style.columns else f"n{i}" for i, name in enumerate(nodes.columns)
@@ -49,6 +66,23 @@ def write_graphml(drawing: Drawing, path: Path) -> None:
 
 
 def write_gexf(drawing: Drawing, path: Path) -> None:
+    """Write a GEXF 1.3 file.
+
+    Parameters
+    ----------
+    drawing : Drawing
+    path : Path
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from pathlib import Path
+    >>> from graphclust.export import gephi, views
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> gephi.write_gexf(views.items(result), Path("out.gexf"))
+    >>> len(nx.read_gexf("out.gexf"))
+    8
+    """
     ids, nodes, edges = _prepared(drawing)
     edge_data = edges.drop("weight", "label", strict=False)
 
@@ -71,7 +105,7 @@ def write_gexf(drawing: Drawing, path: Path) -> None:
             "/>",
         ]
 
-    style = _escaped(drawing.style)
+    style = _style(drawing)
     node: list[Piece] = ['<node id="', pl.col("id"), '" label="', _value(style["label"]), '">', *data(nodes)]
     node += [*tag("color", r="r", g="g", b="b"), *tag("position", x="x", y="y"), *tag("size", value="size")]
     edge: list[Piece] = [' id="', pl.col("id"), '"']
@@ -97,6 +131,16 @@ def _prepared(drawing: Drawing) -> tuple[pl.Series, pl.DataFrame, pl.DataFrame]:
     """The ids, and the data of nodes and of edges, ready to be spelled."""
     nodes = _escaped(drawing.nodes)
     return nodes["id"], nodes.drop("id"), _escaped(drawing.edges.drop("source", "target"))
+
+
+def _style(drawing: Drawing) -> pl.DataFrame:
+    """The style, with sizes that are nearly equal made equal.
+
+    Gephi's import magnifies a drawing until its sizes span 4 to 100, which would leave such nodes as specks.
+    """
+    size = pl.col("size")
+    even = pl.when(size.min() > 0.8 * size.max()).then(size.min()).otherwise(size)
+    return _escaped(drawing.style.with_columns(size=even))
 
 
 def _escaped(table: pl.DataFrame) -> pl.DataFrame:

@@ -42,6 +42,7 @@ def to_networkx(clustering: Clustering, edges: str | None) -> "nx.Graph":
 
 
 def plot(clustering: Clustering, ax: "Axes | None") -> "Axes":
+    """See `Result.plot`. A network is drawn with its edges."""
     ax = ax or require("matplotlib.pyplot", "plot", "plot()").figure(figsize=(8, 8)).gca()
     pictures.draw(views.items(clustering, "none" if clustering.items.edges is None else None), ax)
     ax.set_title(summary.headline(clustering))

@@ -24,7 +24,24 @@ class Overview:
 
     @classmethod
     def of(cls, clustering: Clustering) -> "Overview":
-        """Each item labelled -1 is a cluster of one with that id, and these come last."""
+        """Number the clusters. Each item labelled -1 is a cluster of one with that id, and these come last.
+
+        Parameters
+        ----------
+        clustering : Clustering
+
+        Returns
+        -------
+        Overview
+
+        Examples
+        --------
+        >>> import graphclust, networkx as nx
+        >>> from graphclust.export.overview import Overview
+        >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+        >>> Overview.of(result).sizes.tolist()
+        [4, 4]
+        """
         labels = clustering.labels
         apart = np.where(labels < 0, labels.max(initial=0) + np.cumsum(labels < 0), labels)
         _, first, inverse, sizes = np.unique(

@@ -133,7 +133,7 @@ def _edges(
 def _captions(drawing: Drawing, ax: "Axes", scale: float) -> None:
     taken: list[Any] = []
     texts = [_short(text) for text in drawing.captions["text"]]
-    fonts, zoom = _fonts("".join(texts)), np.sqrt(ax.bbox.size.max() / ax.figure.dpi / INCHES)
+    fonts, zoom = _fonts("".join(texts)), np.sqrt(max(ax.bbox.size) / ax.figure.dpi / INCHES)
     halo = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.6}
     largest = drawing.captions["size"].to_numpy().max(initial=0)
     for text, (x, y, size) in zip(texts, drawing.captions["x", "y", "size"].rows(), strict=True):

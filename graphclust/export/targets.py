@@ -21,7 +21,23 @@ Target = str | os.PathLike[str]
 
 
 def check_target(path: Target, *inputs: Any, suffixes: Collection[str] = SUFFIXES) -> None:
-    """Refuse an output that cannot be written, or would replace a database or one of the `inputs`."""
+    """Refuse an output that cannot be written, or would replace a database or an input.
+
+    Parameters
+    ----------
+    path : path
+    *inputs
+        What the command reads. Only paths count.
+    suffixes : collection of str
+        Those that are allowed.
+
+    Examples
+    --------
+    >>> from graphclust.export import check_target
+    >>> check_target("faces.csv", "faces.csv")
+    Traceback (most recent call last):
+    graphclust.core.errors.InputError: faces.csv is also an input; choose another output
+    """
     path = Path(path)
     for given in inputs:
         if isinstance(given, str | os.PathLike):
@@ -47,7 +63,26 @@ def check_target(path: Target, *inputs: Any, suffixes: Collection[str] = SUFFIXE
 
 @contextmanager
 def atomic(path: Target) -> Iterator[Path]:
-    """A temporary path with the same suffix, which replaces `path` if the block succeeds."""
+    """Write a file whole or not at all, in a `with` block.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    Path
+        A temporary path with the same suffix, which replaces `path` if the block succeeds.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from graphclust.export import atomic
+    >>> with atomic("note.txt") as temporary:
+    ...     _ = temporary.write_text("done")
+    >>> Path("note.txt").read_text()
+    'done'
+    """
     path = Path(path).resolve()
     temporary = path.with_name(f".graphclust-{secrets.token_hex(6)}{path.suffix}")
     try:

@@ -9,6 +9,7 @@ import polars as pl
 from ..core.clustering import Clustering
 from ..core.errors import InputError
 from ..core.items import Edges, Items
+from ..core.keywords import keywords
 from ..core.nodes import Nodes
 from . import discs, edges, layout
 from .colors import palette
@@ -37,7 +38,26 @@ class Drawing:
 
 
 def node_data(clustering: Clustering, more: Iterable[pl.Series] = ()) -> pl.DataFrame:
-    """Per item: the labels table, `more`, and the user's columns. A graph's own labels stay `label`."""
+    """The data of each item, under names that Gephi shows as columns. A graph's own labels stay `label`.
+
+    Parameters
+    ----------
+    clustering : Clustering
+    more : iterable of polars.Series
+        Further columns, which go before the user's.
+
+    Returns
+    -------
+    polars.DataFrame
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust.export import views
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> views.node_data(result)["degree"][3]
+    4
+    """
     own = user_columns(clustering)
     if (labels := _own_labels(clustering.items)) is not None:
         own = [column for column in own if column.name != labels.name]
@@ -46,6 +66,28 @@ def node_data(clustering: Clustering, more: Iterable[pl.Series] = ()) -> pl.Data
 
 
 def edge_data(clustering: Clustering, which: str | None) -> tuple[pl.DataFrame, bool]:
+    """The edges, with their data under names that Gephi shows as columns.
+
+    Parameters
+    ----------
+    clustering : Clustering
+    which : {"strong", "all", "linked", "none"} or None
+        By default a network's own edges, or else the strong ones.
+
+    Returns
+    -------
+    edges : polars.DataFrame
+        `source` and `target` rows, `weight`, and other data.
+    directed : bool
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust.export import views
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> len(views.edge_data(result, None)[0])
+    13
+    """
     table, directed = edges.select(clustering, which)
     kept = [name for name in ("source", "target", "weight", "label") if name in table.columns]
     return beside(table[kept], table.drop(kept), EDGE_STYLES), directed
@@ -54,12 +96,54 @@ def edge_data(clustering: Clustering, which: str | None) -> tuple[pl.DataFrame, 
 def items(
     clustering: Clustering, which: str | None = None, relayout: bool = False, more: Sequence[pl.Series] = ()
 ) -> Drawing:
+    """Draw every item.
+
+    Parameters
+    ----------
+    clustering : Clustering
+    which : {"strong", "all", "linked", "none"} or None
+        By default a network's own edges, or else the strong ones.
+    relayout : bool
+        Ignore saved positions.
+    more : sequence of polars.Series
+        Further columns.
+
+    Returns
+    -------
+    Drawing
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust.export import views
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> len(views.items(result).nodes)
+    8
+    """
     links, directed = edge_data(clustering, which)
     saved = None if relayout else clustering.items.positions
     return _of_items(clustering, Overview.of(clustering), node_data(clustering, more), saved, links, directed)
 
 
 def clusters(clustering: Clustering) -> Drawing:
+    """Draw one node per cluster, with edges to its closest clusters.
+
+    Parameters
+    ----------
+    clustering : Clustering
+
+    Returns
+    -------
+    Drawing
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust.export import views
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> views.clusters(result).nodes["members"].to_list()
+    [4, 4]
+    """
     overview = Overview.of(clustering)
     centres, radii = discs.discs(overview)
     ids = pl.Series(overview.ids)
@@ -69,9 +153,7 @@ def clusters(clustering: Clustering) -> Drawing:
         typical=clustering.items.ids.gather(overview.typical_first[overview.starts]),
     )
     if clustering.names:
-        nodes = nodes.with_columns(
-            name=ids.replace_strict(clustering.names, default=None, return_dtype=pl.String)
-        )
+        nodes = nodes.with_columns(name=_names(clustering, ids))
     count = clustering.n_clusters  # items labelled -1 are not drawn
     links = overview.links.filter(pl.col("b") < count)
     ends = pl.Series(links["a", "b"].to_numpy().ravel()).to_frame("end")
@@ -79,14 +161,36 @@ def clusters(clustering: Clustering) -> Drawing:
     links = links.filter(places.min(1) < LINKS).select(source="a", target="b", weight="weight", arcs="arcs")
     if (about := _keywords(clustering, ids)).count():
         nodes = nodes.with_columns(about)
-    label = _titles(clustering, ids, about).fill_null(nodes["id"])
-    style = _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(overview.sizes))
-    captions = style[: min(count, layout.HUBS)].select("x", "y", "size", text="label")
-    return Drawing(nodes[:count], style[:count], links, captions)
+    label = _names(clustering, ids).fill_null(about).fill_null(nodes["id"])
+    style = _style(label, _scaled(centres), 0.6 * UNIT * radii, palette(overview.sizes))[:count]
+    captions = style.head(layout.HUBS).select("x", "y", "size", text="label")
+    return Drawing(nodes[:count], style, links, captions)
 
 
 def around(clustering: Clustering, chosen: Iterable[int | str], which: str | None, relayout: bool) -> Drawing:
-    """The members of the chosen clusters, and the other items closest to them."""
+    """Draw the members of some clusters, and the other items closest to them.
+
+    Parameters
+    ----------
+    clustering : Clustering
+    chosen : iterable of cluster ids or names
+    which : {"strong", "all", "linked", "none"} or None
+        By default a network's own edges, or else the strong ones.
+    relayout : bool
+        Ignore saved positions.
+
+    Returns
+    -------
+    Drawing
+
+    Examples
+    --------
+    >>> import graphclust, networkx as nx
+    >>> from graphclust.export import views
+    >>> result = graphclust.cluster(nx.barbell_graph(4, 0))
+    >>> views.around(result, [0], None, False).nodes["chosen"].to_list()
+    [True, True, True, True, False]
+    """
     member = np.isin(clustering.labels, [id_ for wanted in chosen for id_ in _find(clustering, wanted)])
     nodes, graph = clustering.nodes, clustering.node_graph
     inside = member[nodes.first]
@@ -157,13 +261,15 @@ def _of_items(
     network, unit = whole.items.edges is not None, UNIT if saved is None else 1
     placed = layout.arrange(overview, saved, nodes["pagerank"].to_numpy() if network else None)
     ids = pl.Series(overview.ids)
-    titles = _titles(whole, ids, _keywords(whole, ids))
+    about = _keywords(whole, ids)
+    names = _names(whole, ids)
+    titles = names if whole.items.texts is None else names.fill_null(about)
     own = nodes["label"] if "label" in nodes.columns else nodes["id"].clear(len(nodes))
     label = own.fill_null(titles.gather(overview.of_item)).fill_null(nodes["id"])
     positions = _scaled(placed.items) if saved is None else saved
     style = _style(label, positions, unit * placed.sizes, palette(overview.sizes)[overview.of_item])
     hubs = style.select("x", "y", "size", text=own.fill_null(nodes["id"]))[placed.labelled]
-    titles = titles if network else titles.fill_null(ids.cast(pl.String))
+    titles = titles if network else names.fill_null(about).fill_null(ids.cast(pl.String))
     captions = pl.concat(
         [_captions(titles.set(ids < 0, None), unit * placed.centres, unit * placed.radii), hubs]
     )
@@ -175,9 +281,8 @@ def _captions(titles: pl.Series, centres: np.ndarray, radii: np.ndarray) -> pl.D
     return captions.drop_nulls().head(layout.HUBS)
 
 
-def _titles(clustering: Clustering, clusters: pl.Series, words: pl.Series) -> pl.Series:
-    """The name of each of these clusters, else its keywords, else null."""
-    return clusters.replace_strict(clustering.names, default=None, return_dtype=pl.String).fill_null(words)
+def _names(clustering: Clustering, clusters: pl.Series) -> pl.Series:
+    return clusters.replace_strict(clustering.names, default=None, return_dtype=pl.String)
 
 
 def _keywords(clustering: Clustering, clusters: pl.Series) -> pl.Series:

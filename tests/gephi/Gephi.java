@@ -1,5 +1,5 @@
-// Opens GraphML and GEXF files with Gephi's own importers. Beside each FILE it writes FILE.json, with what
-// arrived, and FILE.svg, from Gephi's renderer. -Dforceatlas2=STEPS lays the graph out anew, from random places.
+// Opens GraphML and GEXF files with Gephi's own importers, and writes what arrived to FILE.json. Gephi's renderer
+// draws files named picture* to FILE.svg. -Dforceatlas2=STEPS first lays the graph out anew, from random places.
 import com.google.gson.GsonBuilder;
 import java.io.File;
 import java.nio.file.*;
@@ -21,18 +21,17 @@ public class Gephi {
             projects.newProject();
             Workspace workspace = projects.getCurrentWorkspace();
             Container container = service(ImportController.class).importFile(new File(path));
-            DefaultProcessor processor = new DefaultProcessor();
-            service(ImportController.class).process(container, processor, workspace);
-            List<String> issues = new ArrayList<>();
-            for (Report report : List.of(container.getReport(), processor.getReport())) {
-                report.close();
-                for (Issue issue : report.getIssuesList(1000)) issues.add(issue.getLevel() + ": " + issue.getMessage());
-            }
+            Set<String> issues = new TreeSet<>();
+            collect(container, issues);
+            if (!container.verify()) throw new IllegalStateException(path); // as the import dialog does
+            collect(container, issues);
+            service(ImportController.class).process(container, new DefaultProcessor(), workspace);
+            collect(container, issues);
             GraphModel model = service(GraphController.class).getGraphModel(workspace);
             int steps = Integer.getInteger("forceatlas2", 0);
             if (steps > 0) forceAtlas2(model, steps);
-            else Files.writeString(Path.of(path + ".json"), json(model, issues));
-            render(workspace, new File(path + ".svg"));
+            Files.writeString(Path.of(path + ".json"), json(model, issues));
+            if (new File(path).getName().startsWith("picture")) render(workspace, new File(path + ".svg"));
         }
         System.exit(0);
     }
@@ -41,7 +40,13 @@ public class Gephi {
         return Lookup.getDefault().lookup(type);
     }
 
-    static String json(GraphModel model, List<String> issues) {
+    // Each stage of an import overwrites the report of the one before.
+    static void collect(Container container, Set<String> issues) {
+        container.getReport().close();
+        for (Issue issue : container.getReport().getIssuesList(1000)) issues.add(issue.getLevel() + ": " + issue.getMessage());
+    }
+
+    static String json(GraphModel model, Set<String> issues) {
         List<Object> nodes = new ArrayList<>(), edges = new ArrayList<>();
         for (Node node : model.getGraph().getNodes().toArray())
             nodes.add(Map.of("id", node.getId(), "label", String.valueOf(node.getLabel()), "x", node.x(), "y", node.y(),
