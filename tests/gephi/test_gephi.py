@@ -16,7 +16,7 @@ import graphclust
 from graphclust.export import views
 
 TOOLKIT = "org.gephi:gephi-toolkit:0.10.1:all"  # one jar that holds its dependencies
-TEXTS = ["<&\"'>", "😀", "</script>", "007", " a b ", "]]>", '"a" "b"', "a & < b", "Zoë 東京"]
+TEXTS = ["<&\"'>", "😀", "</script>", "007", "a\tb", "]]>", '"a" "b"', "a & < b", "Zoë 東京"]
 TAKEN = ["id", "edgeid", "Edge Weight", "edgelabel", "color", "R"]  # by some version of Gephi
 COLUMNS = {
     "count": (2**40, "Long"),
