@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-from . import readers
-from ._utils.signature import is_database
-from .core.errors import InputError
+from . import connectors, readers
+from ._utils.signature import is_database, is_neo4j
+from .core.errors import GraphclustError, InputError
 from .core.graph import Graph
 from .core.items import Items
 from .methods import comparison, pipeline, registry
@@ -19,7 +19,7 @@ from .neighbors import Search
 _READING, _SEARCH, _CUT = (
     [field.name for field in fields(group)] for group in (readers.Reading, Search, Cut)
 )
-_OPTIONS = {*_READING, *_SEARCH, *_CUT, "db", "dry_run"}
+_OPTIONS = {*_READING, *_SEARCH, *_CUT, "db", "dry_run", "write", "overwrite"}
 
 
 def cluster(
@@ -38,6 +38,8 @@ def cluster(
     seed: int | None = None,
     db: str | os.PathLike | None = None,
     dry_run: bool = False,
+    write: str | None = None,
+    overwrite: bool = False,
     **parameters: Any,
 ) -> Result:
     """Cluster vectors, a similarity matrix or a network.
@@ -48,7 +50,8 @@ def cluster(
     ----------
     source : path, array, tensor, table, sparse matrix or graph
         Graphs are NetworkX's, igraph's, or what `knn_graph` returns. The path of a database makes a new
-        run on it, which is stored.
+        run on it, which is stored. "neo4j://HOST" reads the nodes that have `label=`, with their
+        `vector_column=` or their `relationship=`.
     method : str, class or instance, optional
         By default `auto`, or the database's own.
     level, n_clusters, min_size : int, optional
@@ -69,7 +72,11 @@ def cluster(
         Store the items, the graph and the clusters in this database. It keeps the small clusters that
         `min_size` leaves out of the result.
     dry_run : bool
-        Leave the database as it is.
+        Leave the database, and Neo4j, as they are.
+    write : str, optional
+        Store the clusters in this property of the Neo4j nodes that were read: see `Result.annotate`.
+    overwrite : bool
+        Let `write` replace a property that graphclust did not write.
     **parameters
         The method's parameters, and how to read the source: `ids`, `id_column`, `vector_column` and the
         other options of the command line.
@@ -90,7 +97,7 @@ def cluster(
     """
     named: dict[str, Any] = {"level": level, "n_clusters": n_clusters, "min_size": min_size, "kind": kind}
     named |= {"metric": metric, "k": k, "engine": engine, "device": device, "scheduler": scheduler}
-    named |= {"seed": seed, "db": db, "dry_run": dry_run}
+    named |= {"seed": seed, "db": db, "dry_run": dry_run, "write": write, "overwrite": overwrite}
     given = {name: value for name, value in named.items() if value != cluster.__kwdefaults__[name]}  # type: ignore[index]
     return run(source, method, *split_keywords(method, given | parameters, is_database(source)))
 
@@ -107,6 +114,32 @@ def split_keywords(
 
 def run(source: Any, method: Any, parameters: dict[str, Any], options: dict[str, Any]) -> Result:
     """`cluster`, with the method's parameters apart from the options. An option of None is left out."""
+    name, overwrite = options.get("write"), options.get("overwrite", False)
+    if name is None and not overwrite:
+        return _run(source, method, parameters, options)
+    if name is None or not is_neo4j(source):
+        raise InputError(
+            "--write and --overwrite apply to clustering neo4j://HOST, and --overwrite needs --write"
+        )
+    from .connectors import neo4j
+
+    reading = readers.Reading(**_given(options, _READING))
+    neo4j.check_writable(source, name, reading, overwrite)
+    result = _run(source, method, parameters, options)
+    note = "nothing was written to Neo4j, since this is a dry run"
+    if not options.get("dry_run"):
+        try:
+            note = neo4j.annotate(
+                result, source, name, label=reading.label, id_column=reading.id_column, overwrite=overwrite
+            )
+        except GraphclustError as error:
+            raise type(error)(
+                f"{error}. {options['db']} holds the run" if options.get("db") else str(error)
+            ) from None
+    return replace(result, notes=(*result.notes, note))
+
+
+def _run(source: Any, method: Any, parameters: dict[str, Any], options: dict[str, Any]) -> Result:
     search, cut, reading = (
         Search(**_given(options, _SEARCH)),
         Cut(**_given(options, _CUT)),
@@ -254,7 +287,7 @@ def knn_graph(
     [1, 0, 1]
     """
     search = Search(metric, k, engine, device, scheduler, seed)
-    prepared = pipeline.prepare(readers.read(source, kind, **reading), search, center=center)
+    prepared = pipeline.prepare(connectors.read(source, kind, **reading), search, center=center)
     return prepared.nodes.with_copies(prepared.graph, k)
 
 
@@ -279,7 +312,7 @@ def _read(source: Any, reading: dict[str, Any], db: Any = None) -> tuple[Items, 
         own = {"kind": source.metric} | ({"directed": source.directed} if source.metric == "graph" else {})
         source, reading = replace(source, weights=source.values).to_scipy(), own | reading
     if db is None:
-        return readers.read(source, **reading), graph
+        return connectors.read(source, **reading), graph
     from .database import read_for
 
     return read_for(db, source, reading), graph

@@ -2,12 +2,15 @@
 
 import atexit
 import gc
+import re
+import sys
 import warnings
 from typing import Annotated
 
 import typer
 
 from .. import __version__, progress
+from .._utils.signature import NEO4J_SCHEME
 from ..core.errors import GraphclustError
 from . import browsing, clustering, danet, database, editing, export, scoring
 
@@ -34,12 +37,22 @@ def _options(
 ) -> None: ...
 
 
+def _refuse_credentials(arguments: list[str]) -> None:
+    """Stop at an address that holds a password, which any message about its argument would repeat."""
+    for argument in arguments:
+        if found := re.match(rf"(?:-\w|--[\w-]+=)?({NEO4J_SCHEME}.*)", argument, re.IGNORECASE | re.DOTALL):
+            from ..connectors.neo4j import parse
+
+            parse(found[1])
+
+
 def main() -> None:
     # The imports make so many objects that collecting them, then and at exit, is a fifth of a short run.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"graphclust: warning: {message}\n"
     try:
+        _refuse_credentials(sys.argv[1:])
         with progress.shown():
             app(prog_name="graphclust")
     except (GraphclustError, OSError, MemoryError) as error:

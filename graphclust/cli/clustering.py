@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from .groups import AsJson, searches
+from .groups import AsJson, Overwrite, searches
 from .reading import reads
 
 app = typer.Typer()
@@ -18,7 +18,9 @@ app = typer.Typer()
 @reads
 @searches
 def cluster(
-    source: Annotated[Path, Argument(help="Vectors, a matrix, a graph, or a database to cluster anew.")],
+    source: Annotated[
+        Path, Argument(help="Vectors, a matrix, a graph, neo4j://HOST, or a database to cluster anew.")
+    ],
     method: Annotated[
         str | None, Option("-m", "--method", help="See `methods`. Default: auto, or a database's own.")
     ] = None,
@@ -33,19 +35,24 @@ def cluster(
     ] = None,
     db: Annotated[Path | None, Option(help="Store items, graph and clusters in this database.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Leave the database as it is.")] = False,
+    write: Annotated[
+        str | None, Option(metavar="PROPERTY", help="Store the clusters on the Neo4j nodes that were read.")
+    ] = None,
+    overwrite: Overwrite = False,
     *,
     search: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
-    """Cluster SOURCE. With neither -o nor --db, the labels go to stdout."""
+    """Cluster SOURCE. Without -o, --db or --write, the labels go to stdout."""
     from .. import api, export
     from ..methods import registry
 
     if output is not None:
         export.check_target(output, source, db)
     options = {"level": level, "n_clusters": clusters, "min_size": min_size, "db": db, "dry_run": dry_run}
+    options |= {"write": write, "overwrite": overwrite}
     result = api.run(source, method, registry.assignments(settings or []), options | search | reading)
-    if output is not None or db is None:
+    if output is not None or (db is None and (write is None or dry_run)):
         export.write_labels(result, output)
     typer.echo(result.summary(), err=True)
 

@@ -9,6 +9,9 @@ import typer
 
 Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace properties in Neo4j that graphclust did not write.")
+]
 TruthColumn = Annotated[str | None, typer.Option(help="The column or attribute of the true classes.")]
 
 

@@ -34,6 +34,10 @@ def _reading(
         str | None, Option(help="point or comma: the decimal mark, if the other one marks thousands.")
     ] = None,
     dim: Annotated[int | None, Option(help="Numbers per row of a raw float32 .bin file.")] = None,
+    label: Annotated[str | None, Option(help="The label of the nodes to read from neo4j://HOST.")] = None,
+    relationship: Annotated[
+        str | None, Option(help="The type of the Neo4j relationships to cluster those nodes by.")
+    ] = None,
 ) -> None: ...
 
 

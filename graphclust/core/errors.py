@@ -44,6 +44,10 @@ class DatabaseError(GraphclustError):
     """A database that cannot be opened, read or written."""
 
 
+class ServerError(GraphclustError):
+    """Another program's server that cannot be reached, or that refuses a request."""
+
+
 class MissingExtraError(GraphclustError, ImportError):
     """An optional dependency that is not installed."""
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from .. import readers
+from .. import connectors
 from ..core.items import Items
 from ..methods import pipeline, registry
 from ..methods.registry import Method
@@ -379,7 +379,7 @@ def read_for(path: Location, source: Any, reading: dict[str, Any]) -> Items:
     """Read items that are to be stored at `path`, and refuse before the work if they could not be."""
     if not os.path.exists(path):
         check_path(Path(path))
-        return readers.read(source, **reading)
+        return connectors.read(source, **reading)
     with Database(path, read_only=True) as db:
         items = inputs.items(db._state, source, reading)
         if len(db):

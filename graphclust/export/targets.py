@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .._utils.signature import is_database
+from .._utils.signature import is_database, is_neo4j
 from ..core.errors import InputError
 from ..core.extras import require
 
@@ -38,6 +38,8 @@ def check_target(path: Target, *inputs: Any, suffixes: Collection[str] = SUFFIXE
     Traceback (most recent call last):
     graphclust.core.errors.InputError: faces.csv is also an input; choose another output
     """
+    if is_neo4j(path):
+        raise InputError("this output must be a file; `export DB neo4j://HOST` and --write write to Neo4j")
     path = Path(path)
     for given in inputs:
         if isinstance(given, str | os.PathLike):

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from .. import export
+from .._utils.signature import is_neo4j
 from ..core import statistics
 from ..core.clustering import Clustering
 from ..core.hierarchy import Hierarchy
@@ -159,21 +160,25 @@ class Result(Clustering):
         """
         return statistics.cluster_table(self)
 
-    def annotate(self, graph: Any, attribute: str = "cluster") -> Any:
-        """Write each node's cluster onto the user's own graph, in place.
+    def annotate(self, graph: Any, attribute: str = "cluster", **options: Any) -> Any:
+        """Write each item's cluster onto the user's own graph, AnnData or Neo4j nodes, in place.
 
         Parameters
         ----------
-        graph : networkx.Graph or igraph.Graph
-            The graph that was clustered, or one whose nodes have the items' ids. Unless all the items
-            are among its nodes, nothing is written.
+        graph : networkx.Graph, igraph.Graph, anndata.AnnData or "neo4j://HOST"
+            What was clustered, or another one that has the items' ids. Unless all the items are in the
+            graph or AnnData, nothing is written.
         attribute : str
-            The node attribute to set.
+            The node attribute to set. In an AnnData it is a categorical column of `obs`, with the
+            parameters in `uns`. Neo4j's nodes also get it with `_confidence`, `_levels` and `_name` added.
+        **options
+            For Neo4j: the nodes' `label`, the `id_column` if one was chosen, and `overwrite=True` to
+            replace a property that graphclust did not write.
 
         Returns
         -------
-        networkx.Graph or igraph.Graph
-            The same graph.
+        object
+            `graph`.
 
         Examples
         --------
@@ -184,7 +189,7 @@ class Result(Clustering):
         """
         from .annotate import annotate
 
-        annotate(self, graph, attribute)
+        annotate(self, graph, attribute, **options)
         return graph
 
     def to_polars(self) -> pl.DataFrame:
@@ -233,6 +238,7 @@ class Result(Clustering):
         ----------
         path : path
             Its suffix gives the format: .csv, .tsv, .parquet, .graphml, .gexf, .png, .svg or .html.
+            "neo4j://HOST" gets a copy, which a later one of the same `title` and `label` updates.
         **options
             The options of the `export` command, such as `view`, `around` and `edges`.
 
@@ -243,7 +249,12 @@ class Result(Clustering):
         >>> nx.read_graphml("barbell.graphml").nodes["7"]["cluster"]
         1
         """
-        export.write(self, path, **options)
+        if is_neo4j(path):
+            from ..connectors import neo4j
+
+            neo4j.export(self, path, **options)
+        else:
+            export.write(self, path, **options)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the map of the clusters. It needs the `plot` extra.

@@ -38,6 +38,8 @@ class Reading:
         The decimal mark, where the other one marks thousands.
     dim : int, optional
         The numbers per row of a .bin file.
+    label, relationship : str, optional
+        The nodes to read from Neo4j, and the type of the relationships that are their edges.
 
     Examples
     --------
@@ -58,6 +60,8 @@ class Reading:
     header: bool | None = None
     decimal: str | None = None
     dim: int | None = None
+    label: str | None = None
+    relationship: str | None = None
 
     def __post_init__(self) -> None:
         if self.kind is not None:

@@ -14,6 +14,7 @@ from zipfile import BadZipFile
 
 import polars as pl
 
+from .._utils.signature import is_neo4j
 from ..core.errors import InputError
 from .options import listed, natural
 
@@ -40,6 +41,8 @@ def suffix(source: str | os.PathLike[str]) -> str:
 @contextmanager
 def opened(source: str | os.PathLike[str]) -> Iterator[list[Path]]:
     """The uncompressed file, or a folder's files. An error in the block becomes one that names the source."""
+    if is_neo4j(source):
+        raise InputError("this input must be a file, and cannot come from Neo4j")
     path = Path(source)
     if not path.exists():
         raise InputError(f"{path}: no such file")

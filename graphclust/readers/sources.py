@@ -51,6 +51,7 @@ def read(source: Any, kind: str | None = None, **options: Any) -> Items:
     ('vectors', ['a', 'b'], (2, 3))
     """
     reading = Reading(kind, **options)
+    reading.refuse("anything but neo4j://HOST", "label", "relationship")
     if isinstance(source, Items):
         return source
     if isinstance(source, str | os.PathLike):

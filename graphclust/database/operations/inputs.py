@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from ... import readers
+from ... import connectors, readers
 from ...core.items import Items
 from ...readers.options import NONE
 from ..state import State
@@ -32,7 +32,7 @@ def items(
         found = readers.read_nodes(source, **reading)
         stored = {"kind": "graph", "directed": state.facts.near["directed"]}
         reading |= {option: value for option, value in stored.items() if reading.get(option) is None}
-    found = readers.read(source, **reading) if found is None else found
+    found = connectors.read(source, **reading) if found is None else found
     for name, values in ((found.source_column, found.sources), (found.name_column, found.names)):
         own = pl.DataFrame() if found.columns is None else found.columns
         if values is not None and name in state.facts.item_columns and name not in own:

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from ...._utils.signature import is_database
+from ...._utils.signature import is_database, is_neo4j
 from ....core.errors import DatabaseError
 from ...schema import Patch, revision_in, schema_in
 from ..engine import Engine, LockConflict, side_files
@@ -283,6 +283,8 @@ class DatabaseFile:
 
 def check_path(path: Path, must_exist: bool = False) -> None:
     """Refuse a path that holds something else, or at which no database can be made."""
+    if is_neo4j(path):  # the message leaves out the address, which may hold a password
+        raise DatabaseError("a database is a file; `export DB neo4j://HOST` copies one to Neo4j")
     if must_exist and not path.exists():
         raise DatabaseError(f"there is no database {path}")
     if path.exists() and not is_database(path):
