@@ -52,7 +52,7 @@ class Handle:
             if self._store.file.created:
                 self._loaded = State()
             elif not (read_only or lazy):
-                self._state.with_geometry().with_tree(self._state.tree)
+                self._state.read_all()
         except BaseException:
             self.close()
             raise
@@ -71,9 +71,9 @@ class Handle:
         if self._store.file.forked:
             return
         with self._turn:
-            self._loaded = None
+            state, self._loaded = self._loaded, None
             if self._close.detach():
-                self._store.file.close(discard=self._store.file.created and self._tried and not self._wrote)
+                self._store.close(state, discard=self._store.file.created and self._tried and not self._wrote)
 
     def __enter__(self) -> Self:
         return self

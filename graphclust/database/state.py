@@ -70,6 +70,16 @@ class Deferred(Generic[T]):
     def __init__(self, read: Callable[[], T]) -> None:
         self._read = read
 
+    @classmethod
+    def of(cls, value: T) -> "Deferred[T]":
+        known = cls(lambda: value)
+        known.value = value
+        return known
+
+    @property
+    def is_read(self) -> bool:
+        return "value" in vars(self)
+
     @cached_property
     def value(self) -> T:
         value = self._read()
@@ -143,12 +153,19 @@ class State(Assignment):
         """The method's levels, of which `found` is the chosen one. Format 1 has none."""
         return self.hierarchy.value
 
+    def read_all(self) -> "State":
+        """The same state, with its deferred parts read now."""
+        _ = self.graph, self.tree
+        return self
+
     def with_facts(self, **facts: Any) -> "State":
         return replace(self, facts=replace(self.facts, **facts))
 
     def with_geometry(self, **parts: Any) -> "State":
+        if all(getattr(self.geometry.value, name) is part for name, part in parts.items()):
+            return self
         new = replace(self.geometry.value, **parts)
-        return replace(self, geometry=Deferred(lambda: new)).with_facts(
+        return replace(self, geometry=Deferred.of(new)).with_facts(
             dim=None if new.vectors is None else new.vectors.shape[1],
             near=_described(new.graph),
             linked=new.linked and _described(new.linked),
@@ -156,7 +173,7 @@ class State(Assignment):
 
     def with_tree(self, tree: Hierarchy | None) -> "State":
         levels = None if tree is None else {"chosen": tree.level, "support": list(tree.support)}
-        return replace(self, hierarchy=Deferred(lambda: tree)).with_facts(levels=levels)
+        return replace(self, hierarchy=Deferred.of(tree)).with_facts(levels=levels)
 
     def find(self, ids: pl.Series) -> np.ndarray:
         """The row of each id, or -1."""

@@ -6,7 +6,7 @@ import pytest
 import graphclust
 from graphclust import Database, Graph
 from graphclust.database.operations import lists, recluster
-from graphclust.database.storage import engine, patch
+from graphclust.database.storage import cache, engine
 from graphclust.database.vectors import stacked
 
 
@@ -20,8 +20,9 @@ def arcs_in_memory(db):
     return sorted(zip(ids.gather(graph.sources()), ids.gather(graph.indices), strict=True))
 
 
-def test_displaced_arcs_may_stay_in_the_file_but_never_reach_a_method(path, monkeypatch):
-    monkeypatch.setattr(patch, "MANY", 0)
+def test_the_file_and_its_cache_hold_exactly_the_nearest_neighbours(path, monkeypatch):
+    monkeypatch.setattr(cache, "MIN_BYTES", 0)
+    monkeypatch.setattr(cache, "BLOCK", 1000)
     monkeypatch.setattr(engine, "BLOCK", 64)
     x = np.random.default_rng(0).standard_normal((330, 4)).astype(np.float32)
     with Database(path) as db:
@@ -36,7 +37,6 @@ def test_displaced_arcs_may_stay_in_the_file_but_never_reach_a_method(path, monk
         lambda db: db.undo(),
         lambda db: db.remove(range(300, 330)),
     ]
-    surplus = []
     for command in commands:
         with Database(path) as db:
             command(db)
@@ -46,21 +46,31 @@ def test_displaced_arcs_may_stay_in_the_file_but_never_reach_a_method(path, monk
             apart = np.linalg.norm(held.vectors[:, None] - held.vectors, axis=2)
             nearest = zip(held.ids, np.argsort(apart)[:, 1:6].tolist(), strict=True)
             assert live == arcs_in_memory(db) == sorted((a, held.ids[b]) for a, row in nearest for b in row)
-            stored = arcs_in_file(db)
-            assert len(set(stored)) == len(stored) and set(stored) >= set(live)
-            surplus.append(len(stored) - len(live))
-    assert surplus[0] > 0 == surplus[1] == surplus[-1]
+            assert sorted(arcs_in_file(db)) == live
 
 
-def test_compact_drops_displaced_arcs(db, monkeypatch):
-    monkeypatch.setattr(patch, "MANY", 0)
-    x = np.random.default_rng(0).standard_normal((110, 4))
-    db.cluster("threshold", threshold=0.5, k=5)
-    db.add(x[:100])
-    db.add(x[100:])
-    assert len(arcs_in_file(db)) > 550
-    db.compact()
-    assert sorted(arcs_in_file(db)) == arcs_in_memory(db)
+def test_the_cache_is_private_checked_rebuilt_and_purged(library, faces, path, monkeypatch):
+    def scanned():
+        scans.clear()
+        with Database(path, read_only=True) as db:
+            assert np.array_equal(db.result().items.vectors, faces[0][: len(db)])
+        return bool(scans)
+
+    scans, scan, folder = [], engine.Engine.scan, path.with_name("faces.gcdb.graphclust-cache")
+    monkeypatch.setattr(engine.Engine, "scan", lambda *given: scans.append(1) or scan(*given))
+    monkeypatch.setattr(cache, "MIN_BYTES", 0)
+    library.close()
+    backup = path.read_bytes()
+    for command in (lambda db: db.name(0, "Ada"), lambda db: db.remove(239), Database.compact):
+        with Database(path, lazy=True) as db:
+            command(db)
+        assert not scanned() and not folder.stat().st_mode & 0o077
+    assert not any(faces[0][239].tobytes() in file.read_bytes() for file in folder.iterdir())
+    path.write_bytes(backup)
+    assert scanned() and not scanned()
+    vectors = max(folder.iterdir(), key=lambda file: file.stat().st_size)
+    vectors.write_bytes(b"!" + vectors.read_bytes()[1:])
+    assert scanned() and not scanned()
 
 
 def test_the_rim_of_a_region_claims_no_stranger(db, monkeypatch):

@@ -65,3 +65,35 @@ def test_values_that_do_not_fit_are_refused(db, stored, given):
     assert db.result().items.columns["own"].to_list() == [stored] * 2
     db.update(pl.concat([batch(0, given), batch(1, given)]))
     assert db.result().items.columns["own"].equals(pl.concat([batch(0, given)] * 2)["own"])
+
+
+def test_every_type_comes_back_from_an_add_and_from_an_undone_remove(path, faces):
+    values = {
+        "int": [2**63 - 1, -(2**63)],
+        "unsigned": pl.Series([2**64 - 1, 0], dtype=pl.UInt64),
+        "float": [float("inf"), 5e-324],
+        "nan": [float("nan"), -1.5],
+        "text": ["", "a\0\n" * 3000],
+        "bytes": [b"", b"\xff\x00"],
+        "day": [dt.date(1, 1, 1), dt.date(9999, 12, 31)],
+        "time": [dt.datetime(1900, 1, 1, microsecond=1), NOON],
+        "zoned": [NOON.replace(tzinfo=dt.UTC)] * 2,
+        "flag": [True, False],
+        "list": [[], [None, 2**60 + 1]],
+        "texts": [["", None], []],
+        "nested": [[[1.5], [], None], []],
+        "record": [{"a": None, "b": ["x"]}, {"a": 1, "b": None}],
+        "records": [[{"a": 1}, {"a": None}], []],
+    }
+    table = pl.concat([pl.DataFrame(values), pl.DataFrame(values).clear(1)] * 80)
+    commands = [
+        lambda db: db.add(table[:231].with_columns(vector=faces[0][:231]), vector_column="vector"),
+        lambda db: db.add(table[231:].with_columns(vector=faces[0][231:]), vector_column="vector"),
+        lambda db: (db.remove(0, 1, 2, 238), db.undo()),
+    ]
+    for command in commands:
+        with Database(path) as db:
+            command(db)
+        with Database(path) as db:
+            stored = db.result().items.columns
+            assert [name for name in values if not stored[name].equals(table[name][: len(db)])] == []

@@ -16,7 +16,7 @@ from ...methods import pipeline
 from ...methods.registry import Method
 from ...methods.result import Result
 from ...readers.options import listed
-from ..state import State
+from ..state import State, no_arcs
 from . import edits, levels, lists, recluster
 from .assignment import assign
 from .intake import appended, comparable, described, differing, matching, next_number, subset
@@ -90,7 +90,7 @@ def remove(state: State, gone: np.ndarray, make: MakeMethod) -> Outcome:
     keep = np.flatnonzero(stays)
     if not len(keep):
         facts = replace(state.facts, kind="vectors", item_columns={}, edge_columns={})
-        return State(facts, runs=state.runs).with_geometry().with_tree(None), []
+        return State(facts, runs=state.runs).with_geometry(vectors=None, graph=no_arcs(0)).with_tree(None), []
     vectors, nodes, edges, chosen = None, Nodes.identity(len(keep)), state.edges, state.representatives
     if state.vectors is None:
         graph = state.graph.subgraph(keep)

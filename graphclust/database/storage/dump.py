@@ -43,8 +43,7 @@ def read(folder: Path) -> State:
     try:
         meta = decode_meta(part(META, list(META.columns)), folder)
         _check_ends(meta, part)
-        state = loading.load(meta, part)
-        return state.with_geometry().with_tree(state.tree)
+        return loading.load(meta, part).read_all()
     except (OSError, pl.exceptions.PolarsError, KeyError, IndexError, TypeError, ValueError) as error:
         raise DatabaseError(f"{folder} is not a whole dump of a graphclust database: {error}") from error
 

@@ -97,15 +97,20 @@ def _geometry(state: State, scan: Scanner) -> Geometry:
         nodes = Nodes.of_vectors(vectors, drop_zeros=facts.near["space"]["metric"] == "cosine")
 
     def graph(name: str, about: dict, vectors: np.ndarray | None) -> Graph:
-        k = n if vectors is None else state.run.settings["k"]  # see `patch.as_written`
+        k = n if vectors is None else state.run.settings["k"]  # format 1 may hold displaced arcs too
         arrays = _joined(n, scan(tables[name], ["weight", "strength"], partial(_lists, row_of, k)))
-        space = Space.from_json(about["space"])
-        return Graph(
-            *arrays, space, None if vectors is None else Points.of(vectors, space), about["directed"]
-        )
+        return described_graph(arrays, about, vectors)
 
     linked = None if facts.linked is None else graph("LINKED", facts.linked, None)
     return Geometry(vectors, nodes, graph("NEAR", facts.near, vectors), linked)
+
+
+def described_graph(arrays: Sequence[np.ndarray], about: dict, vectors: np.ndarray | None) -> Graph:
+    """The graph with these four arrays, and the space and direction that the Meta table gives."""
+    indptr, indices, weights, values = arrays
+    space = Space.from_json(about["space"])
+    points = None if vectors is None else Points.of(vectors, space)
+    return Graph(indptr, indices, weights, values, space, points, about["directed"])
 
 
 def run_of(row: dict[str, Any]) -> Run:

@@ -12,7 +12,6 @@ from . import branches
 from .tables import arc_rows, item_rows, schema_of, table
 
 LARGEST = 2_000_000  # rows of a patch
-MANY = 3_200_000  # arcs of a graph from which an add deletes none
 
 
 def difference(old: State, new: State) -> Patch | None:
@@ -52,23 +51,6 @@ def difference(old: State, new: State) -> Patch | None:
 def inverse(patch: Patch) -> Patch:
     """The patch that takes this one back."""
     return {name: (come, gone) for name, (gone, come) in patch.items()}
-
-
-def as_written(patch: Patch, adding_to: State | None = None) -> Patch:
-    """The patch for the file, whose NEAR may hold more than the first k of each list.
-
-    One deletion makes LadybugDB copy a thousand lists arc by arc, so an add to a large graph leaves the
-    arcs that it displaces, and loading drops them. An arc that comes back may thus be there already.
-    """
-    if "NEAR" not in patch:
-        return patch
-    gone, come = patch["NEAR"]
-    if adding_to is not None and adding_to.graph.n_edges > MANY:
-        return patch | {"NEAR": (gone.clear(), come)}
-    back = (
-        come if adding_to is None else come.filter(pl.max_horizontal("from", "to") < adding_to.facts.next_seq)
-    )
-    return patch | {"NEAR": (pl.concat([gone, back]).unique(["from", "to"]), come)}
 
 
 def _changed(before: pl.DataFrame, after: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -18,19 +19,21 @@ import polars as pl
 from ...core.errors import DatabaseError
 from ..runs import Run
 from ..schema import FORMAT, RUN, Patch, Table, encode_meta, schema_in
-from ..state import State
+from ..state import Deferred, Geometry, State
 from . import cypher, loading, tables
+from .cache import Cache
 from .engine import Engine
 from .files import damage, log, seal
 from .files.file import DatabaseFile, check_room, link_or_copy
 from .history import History, write_private
-from .patch import as_written, difference, inverse
+from .patch import difference, inverse
 
 
 class Store:
     def __init__(self, path: Path, read_only: bool) -> None:
         self.file = DatabaseFile(path, read_only, partial(_write, State(), ""))
-        self.path = self.file.path
+        self.path, self._cache = self.file.path, Cache(self.file.path)
+        self._cached: tuple[str, Deferred[Geometry]] | None = None  # what the cache holds, and its revision
         self._known: tuple[str, int] | None = None  # the revision and its format, unless a write has failed
         try:
             self._current()
@@ -39,7 +42,30 @@ class Store:
             raise
 
     def load(self) -> State:
-        return loading.load(self.file.reader().meta(), self._read, self._scan)
+        stored = loading.load(self.file.reader().meta(), self._read, self._scan)
+        revision, cache = self.revision, self._cache
+
+        def read() -> Geometry:
+            if cache.holds(revision) and (cached := cache.read(revision, stored.facts)) is not None:
+                return cached
+            self._cached = None
+            return stored.geometry.value
+
+        state = replace(stored, geometry=Deferred(read))
+        self._cached = (revision, state.geometry) if cache.holds(revision) else None
+        return state
+
+    def close(self, state: State | None, discard: bool) -> None:
+        """Close the file, and bring the cache up to its last state, if that is known."""
+        try:
+            if state is not None and not discard:
+                if self._cached is not None and self._cached[1] is state.geometry:
+                    self._cache.rename(self._cached[0], self.revision)
+                elif state.geometry.is_read:
+                    self._cache.write(self.revision, state.geometry.value)
+        finally:
+            self._cached = None
+            self.file.close(discard)
 
     def query(self, statement: str, parameters: dict[str, Any] | None) -> pl.DataFrame:
         statement = cypher.checked(statement)
@@ -102,15 +128,15 @@ class Store:
             else:
                 write_private(saved, log.encode(patch))
                 record()
-                adding = new.facts.next_seq > old.facts.next_seq and new.facts.dim is not None
-                self.file.append(_stamped(as_written(patch, old if adding else None), previous, revision))
+                self.file.append(_stamped(patch, previous, revision))
             self._known = revision, FORMAT
 
     def rewrite(self, state: State) -> None:
         """Replace the file by one that holds this state, with no history and no trace of an earlier one."""
         revision = uuid.uuid4().hex
         with self._writing():
-            self.file.replace(partial(_write, state, revision), None, lambda: None)
+            self.file.replace(partial(_write, state, revision), None, self._cache.clear)
+            self._cached = None
             self._known = revision, FORMAT
 
     def travel(self, state: State, back: bool, dry_run: bool) -> State:
@@ -143,7 +169,7 @@ class Store:
         if not dry_run:
             with self._writing() as (history, previous):
                 history.moved(back).write(revision)
-                self.file.append(_stamped(as_written(patch), previous, revision))
+                self.file.append(_stamped(patch, previous, revision))
                 self._known = revision, FORMAT
         return new
 
@@ -161,7 +187,10 @@ class Store:
                 link_or_copy(saved, target)
         if saved.is_dir():
             with closing(Engine(target, self.path, room=self.path.stat().st_size)) as engine:
-                engine.apply(schema_in(engine.meta()), as_written(inverse(patch)))
+                patch = inverse(patch)
+                if "NEAR" in patch:  # format 1 left displaced arcs in large files, so some are there already
+                    patch["NEAR"] = pl.concat(patch["NEAR"]).unique(["from", "to"]), patch["NEAR"][1]
+                engine.apply(schema_in(engine.meta()), patch)
                 engine.checkpoint()
         with closing(Engine(target, saved)) as engine:
             return engine.meta()["revision"]
