@@ -97,7 +97,7 @@ def _of_one_source(state: State, among: np.ndarray) -> np.ndarray:
 def _without_different(state: State, among: np.ndarray) -> State:
     """The state without the `different` corrections that lie within the mask."""
     ends = np.searchsorted(state.seq, state.corrections.select("from", "to").to_numpy())
-    going = pl.Series(among[ends].all(1)) & (state.corrections["kind"] == "different")
+    going = pl.Series(among[ends[:, 0]] & among[ends[:, 1]]) & (state.corrections["kind"] == "different")
     return replace(state, corrections=state.corrections.filter(~going))
 
 
