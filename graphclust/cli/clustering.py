@@ -31,7 +31,8 @@ def cluster(
     clusters: Annotated[int | None, Option(min=1, help="Exactly this many clusters.")] = None,
     min_size: Annotated[int | None, Option(min=1, help="Label the members of smaller clusters -1.")] = None,
     output: Annotated[
-        Path | None, Option("-o", "--output", help="Labels (.csv .tsv .parquet), .graphml, .gexf or .html.")
+        Path | None,
+        Option("-o", "--output", help="Labels (.csv .tsv .parquet), .graphml, .gexf, .png, .svg or .html."),
     ] = None,
     db: Annotated[Path | None, Option(help="Store items, graph and clusters in this database.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Leave the database as it is.")] = False,

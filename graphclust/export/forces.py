@@ -82,9 +82,8 @@ def relax(
             pull = (pull - shared) / np.sqrt(1 + np.square(pull - shared).sum(1) / rim)[:, None]
             force = push[:, :2] + inner @ positions + shared + pull - GRAVITY * positions
             force += COHESION * ((mean @ positions)[communities] - positions)
-            stiffness = held + push[:, 2]
-            momentum = MOMENTUM * min(1, 4 * (1 - (step + 1) / steps))  # the last steps come to rest
-            velocity = momentum * velocity + 0.8 * force / stiffness[:, None]
+            heat = min(1, 4 * (1 - step / steps))  # the last quarter of the steps comes to rest
+            velocity = heat * (MOMENTUM * velocity + 0.8 * force / (held + push[:, 2])[:, None])
             positions = positions + velocity
             advance(1)
     return positions

@@ -83,7 +83,7 @@ def arrange(
 def _sizes(pagerank: np.ndarray) -> np.ndarray:
     """Radii whose area grows with the PageRank above the lowest, up to a share of the map."""
     excess = pagerank - pagerank.min()
-    if not excess.any():
+    if excess.max() < 1e-4 * pagerank.mean():  # equal but for rounding
         return np.full(len(excess), 0.3)
     growth = 0.24 * np.sqrt(excess / excess.mean())
     return 0.12 + growth * min(1, (1 + np.sqrt(len(excess)) / 25) / growth.max())

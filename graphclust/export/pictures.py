@@ -1,6 +1,7 @@
 """A drawing as a picture, by Matplotlib. Users' text is never read as mathematics or markup."""
 
 import re
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,10 +44,13 @@ def write_picture(drawing: Drawing, path: Path) -> None:
 
     low, high = _bounds(drawing)
     shape = np.maximum((high - low) / (high - low).max(), 0.4)
-    with style.context("default"), matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):
+    svg, settings = path.suffix.lower() == ".svg", {"svg.fonttype": "none", "svg.hashsalt": "0"}
+    with style.context("default"), matplotlib.rc_context(settings), warnings.catch_warnings():
+        if svg:  # whose text the viewer's fonts draw
+            warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=tuple(INCHES * shape), dpi=DPI)
         draw(drawing, figure.add_axes((0, 0, 1, 1)))
-        figure.savefig(path, metadata={"Date": None} if path.suffix.lower() == ".svg" else None)
+        figure.savefig(path, metadata={"Date": None} if svg else None)
 
 
 def draw(drawing: Drawing, ax: "Axes") -> None:
@@ -134,7 +138,7 @@ def _captions(drawing: Drawing, ax: "Axes", scale: float) -> None:
     taken: list[Any] = []
     texts = [_short(text) for text in drawing.captions["text"]]
     fonts, zoom = _fonts("".join(texts)), np.sqrt(max(ax.bbox.size) / ax.figure.dpi / INCHES)
-    halo = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.6}
+    halo = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.75}
     largest = drawing.captions["size"].to_numpy().max(initial=0)
     for text, (x, y, size) in zip(texts, drawing.captions["x", "y", "size"].rows(), strict=True):
         if len(taken) == CAPTIONS:

@@ -269,7 +269,8 @@ def _of_items(
     positions = _scaled(placed.items) if saved is None else saved
     style = _style(label, positions, unit * placed.sizes, palette(overview.sizes)[overview.of_item])
     hubs = style.select("x", "y", "size", text=own.fill_null(nodes["id"]))[placed.labelled]
-    titles = titles if network else names.fill_null(about).fill_null(ids.cast(pl.String))
+    described = about.fill_null(ids.cast(pl.String)).set(pl.Series(overview.sizes < 2), None)
+    titles = titles if network else names.fill_null(described)
     captions = pl.concat(
         [_captions(titles.set(ids < 0, None), unit * placed.centres, unit * placed.radii), hubs]
     )

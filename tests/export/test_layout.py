@@ -91,6 +91,12 @@ def test_the_central_community_lies_in_the_middle_and_hubs_are_large_and_labelle
     assert first[0] == "Valjean" and {"Myriel", "Thenardier", "Fantine"} < set(first)
 
 
+@pytest.mark.parametrize("n", [2, 3, 4, 9])
+def test_the_nodes_of_a_clique_are_equal_and_come_to_rest_apart(n):
+    placed = arrange(Overview.of(clustered(nx.complete_graph(n), [0] * n)))
+    assert np.ptp(placed.sizes) == 0 and pdist(placed.items).min() > 2 * placed.sizes[0]
+
+
 def test_the_layout_does_not_depend_on_the_threads(monkeypatch):
     monkeypatch.setattr("graphclust.export.layout._steps", lambda n: 5)
     overview, found = Overview.of(planted(50, 100)), []
@@ -117,9 +123,13 @@ def test_any_small_network_gets_distinct_places_and_networkx_s_centrality(edges,
         each.add_weighted_edges_from(kept)
     result = clustered(graph, np.arange(8) % count - 1)
     placed, table = arrange(Overview.of(result)), result.to_polars()
-    assert pdist(placed.items).min() > 0.2 and np.abs(placed.items).max() < 20
+    assert (pdist(placed.items) > pdist(placed.sizes[:, None], lambda a, b: a[0] + b[0])).all()
+    assert np.abs(placed.items).max() < 20
     assert table["degree"].to_list() == [graph.degree(node) for node in graph]
-    pagerank = nx.pagerank(positive, tol=1e-9, max_iter=1000)
+    walked = positive.copy()
+    if not graph.is_directed():  # igraph walks a loop from either end
+        walked.add_edges_from(nx.selfloop_edges(positive, data=True))
+    pagerank = nx.pagerank(walked, tol=1e-9, max_iter=1000)
     assert table["pagerank"].to_list() == pytest.approx(list(pagerank.values()), abs=1e-5)
     for node, participation in enumerate(table["participation"]):
         to = {}

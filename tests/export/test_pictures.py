@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
+import pytest
 from exporting import AWKWARD, clustered
 from matplotlib.figure import Figure
 from PIL import Image
@@ -44,12 +45,13 @@ def test_hubs_and_names_are_written_and_no_caption_covers_another(people, tmp_pa
         assert "Ada" in texts(tmp_path / "c.svg")
 
 
+@pytest.mark.filterwarnings("error")
 def test_users_text_stays_text(tmp_path):
-    ids = [r"$\frac{$", "$x^2$", "n" * 500, *AWKWARD]
+    ids = [r"$\frac{$", "$x^2$", "n" * 500, "東京", *AWKWARD]
     graph = nx.cycle_graph(ids)
     nx.set_node_attributes(graph, {id_: (0.01 * row, row) for row, id_ in enumerate(ids)}, "pos")
     clustered(graph, [0] * len(ids)).export(tmp_path / "out.svg")
-    assert {r"$\frac{$", "$x^2$", "n" * 31 + "…", "</script><b>", "<&\"'>", "a b"} < set(
+    assert {r"$\frac{$", "$x^2$", "n" * 31 + "…", "東京", "</script><b>", "<&\"'>", "a b"} < set(
         texts(tmp_path / "out.svg")
     )
 
