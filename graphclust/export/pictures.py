@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 INCHES, DPI = 10, 180
 CAPTIONS = 24  # the most that a picture has
+SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (0, 0)])  # of its subject, where a caption may go
 LETTERS = 32  # of a caption
 EDGES = 200_000  # drawn at most; beyond that, a random sample
 SHAPES = 20_000  # more nodes or edges than this go into an SVG file as an image
@@ -135,28 +136,38 @@ def _edges(
 
 
 def _captions(drawing: Drawing, ax: "Axes", scale: float) -> None:
-    taken: list[Any] = []
-    texts = [_short(text) for text in drawing.captions["text"]]
+    """A caption goes on its subject if that is large or crowded, and else beside it."""
+    taken = np.empty((0, 4))  # x, y, half the width and half the height, in the drawing's units
+    texts, nodes = (
+        [_short(text) for text in drawing.captions["text"]],
+        drawing.style["x", "y", "size"].to_numpy(),
+    )
     fonts, zoom = _fonts("".join(texts)), np.sqrt(max(ax.bbox.size) / ax.figure.dpi / INCHES)
-    halo = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.75}
-    largest = drawing.captions["size"].to_numpy().max(initial=0)
+    halo = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0, "alpha": 0.7}
+    largest, (low, high) = drawing.captions["size"].to_numpy().max(initial=0), _bounds(drawing)
     for text, (x, y, size) in zip(texts, drawing.captions["x", "y", "size"].rows(), strict=True):
         if len(taken) == CAPTIONS:
             break
-        points = zoom * (7 + 7 * size / largest)
-        label = ax.text(x, y, text, size=points, family=fonts, color="#1d232b", ha="center", va="center")
-        label.set(parse_math=False, usetex=False, bbox=halo, zorder=4)
-        box = label.get_window_extent()
-        if 2 * size * scale < 3 * box.height * 72 / ax.figure.dpi:  # it would hide its node
-            label.set(y=y + size + 1 / scale, va="bottom")
-            box = label.get_window_extent()
-        shift = max(ax.bbox.x0 + 3 - box.x0, 0) + min(ax.bbox.x1 - 3 - box.x1, 0)
-        label.set_x(x + shift * 72 / ax.figure.dpi / scale)
-        box = box.translated(shift, 0).padded(0.25 * box.height)
-        if box.count_overlaps(taken):
+        label = ax.text(x, y, text, size=zoom * (7 + 7 * size / largest), family=fonts, color="#1d232b")
+        label.set(parse_math=False, usetex=False, bbox=halo, zorder=4, ha="center", va="center")
+        half = np.array(label.get_window_extent().size) * 36 / ax.figure.dpi / scale + 2 / scale
+        sides = (
+            np.roll(SIDES, 1, 0) if size > 2.5 * half[1] else SIDES if size > 0.7 * half[1] else SIDES[:-1]
+        )
+        places = ((x, y) + sides * (half + size)).clip(low + half, high - half)
+        visible = nodes[nodes[:, 2] > 0.7 * half[1]]
+        blocked = _touch(places, half, taken[:, :2], taken[:, 2:])
+        blocked |= _touch(places, half, visible[:, :2], 0.7 * visible[:, 2:]) & sides.any(1)
+        if blocked.all():
             label.remove()
         else:
-            taken.append(box)
+            label.set_position(places[blocked.argmin()])
+            taken = np.vstack([taken, [*places[blocked.argmin()], *half]])
+
+
+def _touch(places: np.ndarray, half: np.ndarray, centres: np.ndarray, halves: np.ndarray) -> np.ndarray:
+    """For a box at each of these places, whether it touches any of the other boxes."""
+    return (np.abs(places[:, None] - centres) < half + halves).all(2).any(1)
 
 
 def _short(text: str) -> str:

@@ -11,8 +11,9 @@ from ..core.errors import InputError
 from ..core.items import Edges, Items
 from ..core.keywords import keywords
 from ..core.nodes import Nodes
-from . import discs, edges, layout
+from . import edges, layout
 from .colors import palette
+from .layout.discs import discs
 from .overview import Overview
 from .tables import beside, full_table, user_columns
 
@@ -145,7 +146,7 @@ def clusters(clustering: Clustering) -> Drawing:
     [4, 4]
     """
     overview = Overview.of(clustering)
-    centres, radii = discs.discs(overview)
+    centres, radii = discs(overview)
     ids = pl.Series(overview.ids)
     confidence = np.bincount(overview.of_item, clustering.confidence, len(ids)) / overview.sizes
     nodes = pl.DataFrame({"id": ids.cast(pl.String), "cluster": ids, "members": overview.sizes}).with_columns(

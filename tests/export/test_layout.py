@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 
-from graphclust.export import forces
-from graphclust.export.layout import arrange
+from graphclust.export.layout import arrange, forces
 from graphclust.export.overview import Overview
 
 
@@ -98,7 +97,7 @@ def test_the_nodes_of_a_clique_are_equal_and_come_to_rest_apart(n):
 
 
 def test_the_layout_does_not_depend_on_the_threads(monkeypatch):
-    monkeypatch.setattr("graphclust.export.layout._steps", lambda n: 5)
+    monkeypatch.setattr("graphclust.export.layout.maps._steps", lambda n: 5)
     overview, found = Overview.of(planted(50, 100)), []
     for threads in "1", "3":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)

@@ -6,8 +6,8 @@ The unit of length is the distance between adjacent items.
 
 import numpy as np
 
-from ..parallel import kernel
-from .overview import Overview
+from ...parallel import kernel
+from ..overview import Overview
 
 SMOOTHING = 16  # rounds of averaging that bring neighbours to the same side
 PIXEL = 0.5  # of the raster on which discs are kept apart
@@ -28,7 +28,7 @@ def discs(overview: Overview) -> tuple[np.ndarray, np.ndarray]:
     Examples
     --------
     >>> import graphclust, networkx as nx
-    >>> from graphclust.export.discs import discs
+    >>> from graphclust.export.layout.discs import discs
     >>> from graphclust.export.overview import Overview
     >>> discs(Overview.of(graphclust.cluster(nx.barbell_graph(4, 0))))[1].round(2).tolist()
     [1.13, 1.13]
@@ -140,7 +140,7 @@ def smoothed(overview: Overview) -> np.ndarray:
     Examples
     --------
     >>> import graphclust, networkx as nx
-    >>> from graphclust.export.discs import smoothed
+    >>> from graphclust.export.layout.discs import smoothed
     >>> from graphclust.export.overview import Overview
     >>> smoothed(Overview.of(graphclust.cluster(nx.path_graph(9)))).shape
     (9, 2)
@@ -186,7 +186,7 @@ def rings(overview: Overview, radii: np.ndarray) -> np.ndarray:
     Examples
     --------
     >>> import graphclust, networkx as nx, numpy as np
-    >>> from graphclust.export.discs import rings
+    >>> from graphclust.export.layout.discs import rings
     >>> from graphclust.export.overview import Overview
     >>> offsets = rings(Overview.of(graphclust.cluster(nx.barbell_graph(4, 0))), np.ones(2))
     >>> np.hypot(*offsets.T).round(2).tolist()[:2]

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import progress
-from ..parallel import kernel, map_blocks
+from ... import progress
+from ...parallel import kernel, map_blocks
 
 if TYPE_CHECKING:
     import scipy.sparse as sp
@@ -52,7 +52,7 @@ def relax(
     Examples
     --------
     >>> import numpy as np, scipy.sparse as sp
-    >>> from graphclust.export.forces import relax
+    >>> from graphclust.export.layout.forces import relax
     >>> a, b = relax(np.eye(2), sp.csr_array((2, 2)), np.ones(2), np.zeros(2), np.arange(2), 100)
     >>> round(float(np.sum((a - b) ** 2)), 1)  # 2 / GRAVITY
     4.0

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..centrality import centrality
+from ..overview import Overview
 from . import discs, forces
-from .centrality import centrality
-from .overview import Overview
 
 if TYPE_CHECKING:
     import scipy.sparse as sp
@@ -90,11 +90,12 @@ def _sizes(pagerank: np.ndarray) -> np.ndarray:
 
 
 def _hubs(overview: Overview, pagerank: np.ndarray) -> np.ndarray:
-    """Nodes of at least the mean PageRank. Each in a community counts less than the one before it."""
+    """Each community's first node, and all of at least the mean PageRank. Communities take turns."""
     rows = np.lexsort((-pagerank, overview.of_item))
     rank = np.arange(len(rows)) - overview.starts[overview.of_item[rows]]
-    rows = rows[np.argsort(-pagerank[rows] / (1 + rank), kind="stable")]
-    return rows[pagerank[rows] > 0.999 * pagerank.mean()][:HUBS]
+    first = (rank == 0) & (overview.sizes[overview.of_item[rows]] > 2)
+    kept = first | (pagerank[rows] > 0.999 * pagerank.mean())
+    return rows[kept][np.argsort(-pagerank[rows[kept]] / (1 + rank[kept]), kind="stable")[:HUBS]]
 
 
 def _spacing(positions: np.ndarray) -> float:
