@@ -7,6 +7,7 @@ from typing import Any
 
 from . import connectors, readers
 from ._utils.signature import is_database, is_neo4j
+from .connectors.embedding import journal
 from .core.errors import GraphclustError, InputError
 from .core.graph import Graph
 from .core.items import Items
@@ -108,6 +109,7 @@ def split_keywords(
     """The method's parameters, and the options of the run. A `stored` method is left to its database."""
     own = {} if stored and method is None else registry.parameters(registry.class_of(method))
     taken = {name for name, field in own.items() if not registry.follows_the_run(field)}
+    taken |= {"model"} if stored else set()  # a database is not embedded, but its method may have a model
     options = {name: value for name, value in keywords.items() if name in _OPTIONS - taken}
     return {name: value for name, value in keywords.items() if name not in options}, options
 
@@ -161,6 +163,7 @@ def _run(source: Any, method: Any, parameters: dict[str, Any], options: dict[str
         with Database(db, read_only=dry_run) as opened:
             result = opened.store(result.at(**asdict(cut)), dry_run=dry_run)
         cut = Cut(min_size=cut.min_size)
+    journal.discard(source)
     return result if cut == Cut() else result.at(**asdict(cut))
 
 
@@ -237,6 +240,7 @@ def compare(
         items = prepared.items
     else:
         items, graph = _read(source, reading)
+        journal.discard(source)
     classes, notes = (
         (None, [])
         if truth is None
@@ -288,6 +292,7 @@ def knn_graph(
     """
     search = Search(metric, k, engine, device, scheduler, seed)
     prepared = pipeline.prepare(connectors.read(source, kind, **reading), search, center=center)
+    journal.discard(source)
     return prepared.nodes.with_copies(prepared.graph, k)
 
 

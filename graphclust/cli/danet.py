@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from .groups import option_group, searches
-from .reading import reads
+from .reading import reads_vectors
 
 app = typer.Typer()
 
@@ -31,7 +31,7 @@ def _settings(
 
 @app.command()
 @searches
-@reads
+@reads_vectors
 @option_group("settings", _settings)
 def train(
     source: Annotated[Path, Argument(help="Vectors to learn from.")],
@@ -61,7 +61,7 @@ def train(
 
 @app.command()
 @searches
-@reads
+@reads_vectors
 def embed(
     source: Annotated[Path, Argument(help="Vectors to refine.")],
     output: Annotated[Path, Option("--output", "-o", help="The refined vectors, in input order: .npy.")],

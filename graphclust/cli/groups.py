@@ -15,9 +15,9 @@ Overwrite = Annotated[
 TruthColumn = Annotated[str | None, typer.Option(help="The column or attribute of the true classes.")]
 
 
-def option_group(name: str, template: Command) -> Callable[[Command], Command]:
+def option_group(name: str, template: Command, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """A decorator that adds `template`'s options to a command, and passes them as the dict `name`."""
-    shared = inspect.signature(template).parameters
+    shared = {key: p for key, p in inspect.signature(template).parameters.items() if key not in without}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)

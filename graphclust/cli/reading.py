@@ -23,6 +23,9 @@ def _reading(
     text_column: Annotated[
         str | None, Option(help="The column of texts, which give keywords, and vectors if there are none.")
     ] = None,
+    model: Annotated[
+        str | None, Option(help="What embeds texts or faces, by hub name or path; or what made the vectors.")
+    ] = None,
     weight_column: Annotated[str | None, Option(help="The edge attribute to weigh by, or none.")] = None,
     directed: Annotated[
         bool | None, Option("--directed/--undirected", help="Whether edges have a direction.")
@@ -42,3 +45,4 @@ def _reading(
 
 
 reads = option_group("reading", _reading)
+reads_vectors = option_group("reading", _reading, without=("text_column", "model"))

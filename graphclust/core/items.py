@@ -83,6 +83,8 @@ class Items:
         The one of `columns` whose words describe the clusters.
     model : str, optional
         The model that made the vectors, where that is known.
+    photos : str
+        Fingerprints of the photos that were searched for these faces, packed as text.
 
     Examples
     --------
@@ -110,6 +112,7 @@ class Items:
     name_column: str | None = None
     text_column: str | None = None
     model: str | None = None
+    photos: str = ""
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from .. import connectors
+from ..connectors.embedding import journal
 from ..core.items import Items
 from ..methods import pipeline, registry
 from ..methods.registry import Method
@@ -260,6 +261,7 @@ class Database(Browsing, Editing, Maintenance):
         add = networks.add if state.facts.kind == "graph" else growth.add
         new, notes, rows = add(state, items, self._method, copies)
         changes = self._commit("add", state, new, dry_run, notes=[*items.notes, *notes])
+        journal.discard(source)
         return replace(changes, ids=new.ids.gather(rows).to_list(), labels=new.labels[rows])
 
     @exclusive
@@ -304,7 +306,9 @@ class Database(Browsing, Editing, Maintenance):
         state = self._begin(dry_run)
         items = inputs.items(self._filled(), source, reading | {"ids": ids}, described=True)
         new, notes = growth.update(state, items, self._method, metric)
-        return self._commit("update", state, new, dry_run, rewrite=True, notes=[*items.notes, *notes])
+        changes = self._commit("update", state, new, dry_run, rewrite=True, notes=[*items.notes, *notes])
+        journal.discard(source)
+        return changes
 
     @exclusive
     def remove(self, *items: Any, dry_run: bool = False) -> Changes:
@@ -364,7 +368,7 @@ class Database(Browsing, Editing, Maintenance):
         state = self._state
         if getattr(source, "ndim", None) == 1 and not isinstance(source, pl.Series):
             source = source[None]
-        items = inputs.items(State(), source, reading | {"ids": ids})
+        items = inputs.queries(state, source, reading | {"ids": ids})
         labels, confidence = np.full(len(items), -1), np.ones(len(items), np.float32)
         if len(state):
             labels, confidence = predict.predict(

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from ..connectors.embedding import journal
 from ..core.errors import InputError
 from .changes import Changes
 from .handle import Handle, Location, exclusive
@@ -139,6 +140,8 @@ class Maintenance(Handle):
         """
         state, notes = self._begin(dry_run), list[str]()
         if not dry_run:
+            if state.facts.photos:
+                journal.discard_all()
             new, notes = growth.purged(state, self._method)
             new = levels.with_hierarchy(new)
             self._write(state, lambda: self._open.rewrite(new), new)

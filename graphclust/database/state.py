@@ -52,6 +52,7 @@ class Facts:
     name_column: str | None = None
     text_column: str | None = None
     model: str | None = None
+    photos: str = ""  # of all that were ever searched, so that `add` passes over them
     next_seq: int = 0
     next_cluster: int = 0
     next_correction: int = 1

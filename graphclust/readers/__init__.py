@@ -5,7 +5,7 @@ from .columns import as_text, respell
 from .labels import Labels, align, read_labels
 from .options import Reading
 from .sources import read
-from .updates import read_columns, read_corrections, read_nodes
+from .updates import read_columns, read_corrections, read_nodes, read_texts
 
 __all__ = [
     "Labels",
@@ -17,5 +17,6 @@ __all__ = [
     "read_corrections",
     "read_labels",
     "read_nodes",
+    "read_texts",
     "respell",
 ]

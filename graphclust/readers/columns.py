@@ -273,7 +273,9 @@ def attach(items: Items, table: pl.DataFrame, reading: Reading) -> Items:
 
     index = [c.name for c in table if c.name.lower() in INDEX_NAMES and c.dtype.is_integer()]
     if (text := pick(table.columns, reading.text_column)) is not None:
-        table, items = table.with_columns(as_text(table[text])), replace(items, text_column=text)
+        texts = as_text(table[text]).alias(reading.text_names()[0])  # in the case that a database has it in
+        table, text = table.rename({text: texts.name}).with_columns(texts), texts.name
+        items, used = replace(items, text_column=text), [name for name in used if name in table]
     rest = table.drop({*used, *index} - {text})
     return replace(items, columns=rest if rest.width else None, notes=tuple(notes))
 

@@ -29,7 +29,9 @@ class Reading:
     source_column, name_column : str or tuple of str, optional
         The column of each item's photo, and that of name tags. Of a tuple, the first that is there is used.
     text_column : str, optional
-        The column of texts, whose words describe the clusters.
+        The column of texts, whose words describe the clusters. A table without vectors gets theirs.
+    model : str, optional
+        The model that embeds texts or faces, by name or path; or the one that made the source's vectors.
     directed : bool, optional
         Whether edges have a direction.
     header : bool, optional
@@ -56,6 +58,7 @@ class Reading:
     name_column: str | tuple[str, ...] | None = None
     weight_column: str | None = None
     text_column: str | tuple[str, ...] | None = None
+    model: str | None = None
     directed: bool | None = None
     header: bool | None = None
     decimal: str | None = None
@@ -74,6 +77,11 @@ class Reading:
     def tag_columns(self, names: Collection[str]) -> list[str | None]:
         """The columns among `names` that were chosen for sources, name tags and texts."""
         return [pick(names, asked) for asked in (self.source_column, self.name_column, self.text_column)]
+
+    def text_names(self) -> tuple[str, ...]:
+        """The names that the text column may have."""
+        asked = self.text_column or ()
+        return (asked,) if isinstance(asked, str) else asked
 
     def refuse(self, what: str, *options: str) -> None:
         """Refuse options that would otherwise be ignored."""

@@ -53,7 +53,7 @@ def opened(source: str | os.PathLike[str]) -> Iterator[list[Path]]:
         raise InputError(f"{path}: {pickled}the suffix must be one of {' '.join(SUFFIXES)}")
     try:
         with ExitStack() as stack:
-            yield [_decompressed(file, stack) for file in (_data_files(path) if path.is_dir() else [path])]
+            yield [_decompressed(file, stack) for file in (data_files(path) if path.is_dir() else [path])]
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError:
@@ -64,7 +64,7 @@ def opened(source: str | os.PathLike[str]) -> Iterator[list[Path]]:
         raise InputError(f"{path}: the file {fault}: {cause}") from error
 
 
-def _data_files(folder: Path) -> list[Path]:
+def data_files(folder: Path) -> list[Path]:
     """In natural order."""
     paths = [
         path

@@ -1,8 +1,9 @@
-"""Tables that speak of items which are stored already: corrections, and new values for their columns."""
+"""Tables without vectors: corrections, new columns for stored items, nodes, and texts to embed."""
 
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -12,7 +13,7 @@ from ..core.errors import InputError
 from ..core.items import Items, row_ids
 from . import columns, paths, sources
 from .graphs.edge_lists import named_ends
-from .options import Reading, listed, pick
+from .options import NONE, Reading, listed, pick
 from .tables import batches, text, vectors
 
 _FIELDS = ("answer", "item", "other")
@@ -125,9 +126,67 @@ def read_nodes(source: Any, /, **options: Any) -> Items | None:
         return None
     with _opened(source, reading) as table:
         sample = table.peek()[0]
-    if not pick(sample.columns, reading.id_column, columns.ID_NAMES) or named_ends(sample, said=True, likely=True):
+    if not pick(sample.columns, reading.id_column, columns.ID_NAMES) or named_ends(
+        sample, said=True, likely=True
+    ):
         return None
     return read_columns(source, None, **options)
+
+
+def read_texts(source: Any, reading: Reading) -> Items | None:
+    """Read a table whose vectors are yet to be made from its `text_column`.
+
+    Parameters
+    ----------
+    source : path, table or list of str
+    reading : Reading
+        A `vector_column` of "none" has any vectors in the table passed over.
+
+    Returns
+    -------
+    Items or None
+        Items without vectors; or None if the source has vectors, or is no table with that column.
+
+    Examples
+    --------
+    >>> from graphclust.readers import Reading, read_texts
+    >>> read_texts(["Rain again", "A cat"], Reading(text_column="note")).columns.columns
+    ['note']
+    """
+    if isinstance(source, list | tuple) and source and all(isinstance(cell, str) for cell in source):
+        source = pl.DataFrame([columns.series(reading.text_names()[0], source)])
+    if reading.vector_column not in (None, NONE) or not (_is_table(source) or _is_shards(source)):
+        return None
+    with _opened(source, reading) as table:
+        sample, parts = table.peek()
+        if (name := pick(sample.columns, reading.text_column)) is None:
+            return None
+        if reading.vector_column is None and _has_embeddings(sample.drop(name)):
+            return None
+        reading.refuse("texts", "weight_column", "directed", "dim")
+        whole = pl.concat(parts, how="vertical_relaxed")
+        whole = text.typed_columns(whole, reading) if table.is_text else whole
+        return columns.attach(Items("vectors", row_ids(len(whole))), whole, reading)
+
+
+def _has_embeddings(sample: pl.DataFrame) -> bool:
+    """Beside texts, a few columns of numbers are taken to describe them, as dates and ratings do."""
+    numeric = vectors.numeric_columns(sample)
+    lists = (c for c in sample if c.name not in numeric and vectors.is_list(c))
+    return (
+        any(
+            columns.is_vector_name(name) and not name.endswith(("encoding", "features"))
+            for name in sample.columns
+        )
+        or any(columns.is_vector_name(c.name) or vectors.length(c) >= vectors.WIDE for c in lists)
+        or len(vectors.numbered_family(numeric, sample.columns)) >= vectors.WIDE
+    )
+
+
+def _is_shards(source: Any) -> bool:
+    if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):
+        return False
+    return paths.suffix(paths.data_files(Path(source))[0]) in paths.TABLES
 
 
 def _has_vectors(sample: pl.DataFrame, width: int, reading: Reading) -> bool:

@@ -19,7 +19,7 @@ from ...readers.options import listed
 from ..state import State, no_arcs
 from . import edits, levels, lists, recluster
 from .assignment import assign
-from .intake import appended, comparable, described, differing, matching, next_number, subset
+from .intake import appended, comparable, described, differing, matching, next_number, subset, with_model
 
 RENEW = 0.2  # the share of items that may come and go before the space and calibration are fitted anew
 
@@ -30,6 +30,8 @@ MakeMethod = Callable[[], Method]
 def stored(state: State, result: Result) -> tuple[State, np.ndarray]:
     """The state with a finished run, and the row of each of its items."""
     items = result.items
+    if not len(state) or items.model is not None:
+        state = with_model(state, items)
     if not len(state):
         return recluster.adopt(appended(state, items), result, "cluster"), np.arange(len(items))
     rows = matching(state, items)
@@ -40,7 +42,9 @@ def stored(state: State, result: Result) -> tuple[State, np.ndarray]:
 
 def add(state: State, items: Items, make: MakeMethod, copies: bool) -> tuple[State, list[str], np.ndarray]:
     """Also returns the row of each given item."""
-    before = len(state)
+    before, state = len(state), with_model(state, items)
+    if not len(items):  # no photo was new, or had a face
+        return state, [], np.zeros(0, np.int64)
     if not items.has_ids:
         items = replace(items, ids=row_ids(len(items), next_number(state, len(items))))
     if not before:
@@ -145,6 +149,8 @@ def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> 
             vectors = np.zeros((len(state), items.vectors.shape[1]), np.float32)
         elif differing(state, rows, items.vectors).any():
             vectors = vectors.copy()
+        if vectors is not state.vectors or items.model is not None:
+            new = with_model(new, items, replaced=vectors is not state.vectors and len(rows) == len(state))
         if vectors is not state.vectors:
             vectors[rows] = items.vectors
             new = new.with_facts(coordinates=list(items.coordinates)) if len(rows) == len(state) else new
@@ -154,7 +160,8 @@ def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> 
         settings = state.run.settings | {"metric": state.run.search(metric=metric).metric}
         new = replace(new, runs=(*state.runs[:-1], replace(state.run, settings=settings)))
     if vectors is state.vectors and metric in (None, state.graph.metric):
-        return (state if new.items.equals(state.items) else assign(new, rerun=True)), []
+        unchanged = new.items.equals(state.items) and new.facts == state.facts
+        return (state if unchanged else assign(new, rerun=True)), []
     new = recluster.run_again(
         new.with_geometry(vectors=None if vectors is None else frozen(vectors)), make(), "update"
     )

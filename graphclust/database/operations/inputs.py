@@ -6,6 +6,8 @@ from typing import Any
 import polars as pl
 
 from ... import connectors, readers
+from ...connectors import embedding
+from ...connectors.embedding import journal, models
 from ...core.items import Items
 from ...readers.options import NONE
 from ..state import State
@@ -24,8 +26,8 @@ def items(
         "text_column": state.facts.text_column and (state.facts.text_column,),
     }
     reading = reading | {option: names for option, names in remembered.items() if reading.get(option) is None}
-    found = None
-    if described:
+    found = _embedded(state, source, reading, "update" if described else "add" if growing else "cluster")
+    if described and found is None:
         dim = None if state.vectors is None else state.vectors.shape[1]
         found = readers.read_columns(source, dim, state.facts.item_columns, **reading)
     elif growing and state.facts.kind == "graph" and reading.get("kind") in (None, "graph"):
@@ -43,6 +45,28 @@ def items(
         in_use = pl.concat([pl.Series(list(state.names.values()), dtype=pl.String), _tags(state)])
         found = replace(found, names=readers.respell(found.names, in_use))
     return aligned(state, found)
+
+
+def queries(state: State, source: Any, reading: dict[str, Any]) -> Items:
+    """Items to predict. Only the text column and the model are the database's."""
+    if state.facts.text_column and reading.get("text_column") is None:
+        reading = reading | {"text_column": (state.facts.text_column,)}
+    found = _embedded(state, source, reading, "predict")
+    found = items(State(), source, reading) if found is None else found
+    if found.model is not None:
+        models.check_same(state.facts.model, found.model)
+    journal.discard(source)
+    return found
+
+
+def _embedded(state: State, source: Any, reading: dict[str, Any], action: str) -> Items | None:
+    """Texts or photos under the database's model, or None for any other source."""
+    if len(state) and state.facts.kind != "vectors":
+        return None
+    stored = embedding.Stored(
+        state.full_items if len(state) else None, state.facts.model, state.facts.photos, action
+    )
+    return embedding.read(source, readers.Reading(**reading), stored)
 
 
 def aligned(state: State, given: Items) -> Items:

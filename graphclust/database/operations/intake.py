@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ...connectors.embedding import models, photos
 from ...constraints.corrections import filled
 from ...core.errors import InputError
 from ...core.items import Edges, Items
@@ -51,6 +52,19 @@ def comparable(state: State, items: Items, action: str) -> np.ndarray:
             f"{items.vectors.shape[1]}; to change the embedding model, update all the items at once"
         )
     return items.vectors
+
+
+def with_model(state: State, items: Items, replaced: bool = False) -> State:
+    """The state, knowing the items' model and photos. Another model is refused, unless all is `replaced`."""
+    model = state.facts.model
+    if replaced or not len(state):
+        model = items.model
+    else:
+        models.check_same(model, items.model)
+        model = items.model if model is None or models.digest_of(items.model) else model
+    if model == state.facts.model and not items.photos:
+        return state
+    return state.with_facts(model=model, photos=photos.union(state.facts.photos, items.photos))
 
 
 def appended(state: State, items: Items) -> State:

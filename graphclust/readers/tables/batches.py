@@ -53,7 +53,10 @@ def open_files(paths: list[Path], reading: Reading, sharded: bool = False) -> Ta
         reading.refuse(f"a {kind} file", "header")
         parts = parquet.batches(paths) if kind in PARQUET else map(_json, paths)
         return Table(_alike(paths, parts), kind, sharded=sharded, paths=tuple(paths), rows=rows)
-    layouts = [layout.examine(path, reading.header, reading.kind not in (None, "vectors")) for path in paths]
+    layouts = [
+        layout.examine(path, reading.header, reading.kind not in (None, "vectors"), reading.text_names())
+        for path in paths
+    ]
     rows = limits.estimate_rows(paths, layouts[0].lines_per_row)
     floats: set[str] = set()
     texts = (text.batches(path, found, floats) for path, found in zip(paths, layouts, strict=True))

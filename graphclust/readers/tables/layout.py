@@ -56,12 +56,14 @@ def single_spaced(text: pl.Series) -> pl.Series:
     return text.str.replace_all(r'(?mR)^"([^"\s]*) ([^"\r\n]*)$', '"""${1}" ${2}')
 
 
-def examine(path: Path, header: bool | None, square: bool = False) -> Layout:
-    """The layout of a file. `square` says that it holds a matrix."""
+def examine(path: Path, header: bool | None, square: bool = False, texts: tuple[str, ...] = ()) -> Layout:
+    """The layout of a file. `square` says that it holds a matrix, and `texts` names a column of prose."""
     lines = first_lines(path)
     offsets = list(accumulate((len(line.encode()) for line in lines), initial=0))
     lines = [line.removeprefix("\ufeff") for line in lines]
-    separator = _separator(lines[: max(min(bisect(offsets, SAMPLE // 8), 40), 8)], suffix(path))
+    separator = None if header is False else _around_heading(lines, texts, suffix(path))
+    header = True if separator else header
+    separator = separator or _separator(lines[: max(min(bisect(offsets, SAMPLE // 8), 40), 8)], suffix(path))
     if not (rows := _rows(lines, separator)):
         raise InputError("there are no items")
     width, titles = _usual_width(rows), []
@@ -133,6 +135,16 @@ def _separator(lines: list[str], suffix: str) -> str:
         if found or separator != SPACES or suffix not in (".csv", ".meta"):
             scores[separator] = found, width > 1, sum(len(row) == width for *_, row in rows)
     return max(scores, key=scores.__getitem__)
+
+
+def _around_heading(lines: list[str], names: tuple[str, ...], suffix: str) -> str | None:
+    """The separator under which the header has one of these names. The marks in prose say nothing."""
+    widths = {}
+    for separator in (",\t;|" if suffix == ".csv" else "\t,;|") if names else "":
+        rows = (row for *_, row in _rows(lines[:5], separator))
+        if row := next((row for row in rows if set(names) & set(map(str.strip, row))), None):
+            widths[separator] = len(row)
+    return max(widths, key=widths.__getitem__, default=None)
 
 
 def _is_word(cell: str) -> bool:

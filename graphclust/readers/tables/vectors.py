@@ -43,7 +43,7 @@ def choose(sample: pl.DataFrame, reading: Reading, named: bool) -> list[str]:
     family = numbered_family(numeric, free) if named else []
     if len(family) < WIDE and not any(map(is_vector_name, lists)):
         _refuse_unreadable(sample.select(name for name in rest if name not in lists))
-    wide = [name for name in lists if _length(sample[name]) > 4]  # a box has four numbers
+    wide = [name for name in lists if length(sample[name]) > 4]  # a box has four numbers
     wide = list(filter(is_vector_name, lists)) or wide
     if wide or (lists and len(numeric) < WIDE):
         if len(wide or lists) > 1:
@@ -200,7 +200,7 @@ def _is_zero(column: pl.Series) -> bool:
     return not (to_numbers(column) != 0).any()
 
 
-def _length(column: pl.Series) -> int:
+def length(column: pl.Series) -> int:
     return _lists(column.drop_nulls().head(1), 0).list.len().sum()  # type: ignore[return-value]
 
 
