@@ -12,7 +12,7 @@ import typer
 from .. import __version__, progress
 from .._utils.signature import NEO4J_SCHEME
 from ..core.errors import GraphclustError
-from . import browsing, clustering, danet, database, editing, export, scoring
+from . import browsing, clustering, danet, database, editing, export, scoring, serve
 
 app = typer.Typer(
     help="Cluster embeddings, similarity matrices and graphs without tuning a threshold.",
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (clustering, scoring, export, browsing, editing, database, danet):
+for module in (clustering, scoring, export, serve, browsing, editing, database, danet):
     app.add_typer(module.app)
 
 

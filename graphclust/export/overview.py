@@ -1,16 +1,14 @@
 """What drawings and the report need to know about a clustering, each worked out once."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from ..constraints.corrections import Constraints
 from ..core import statistics
 from ..core.clustering import Clustering
 from ..core.graph import Graph
-from ..review import ranked
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,25 +93,3 @@ class Overview:
         closest = pl.col("arc").get(pl.col("w").arg_max())
         links = pairs.agg(weight=pl.col("share").sum().cast(pl.Float32), arcs=pl.len(), closest=closest)
         return links.sort("weight", "a", "b", descending=[True, False, False])
-
-    def likely_merges(self, count: int) -> pl.DataFrame:
-        """The links that are `review`'s best merges, with their closest items and `value`."""
-        clustering, graph, rows = self.clustering, self.graph, self.clustering.nodes.first
-        names = pl.Series(clustering.labels).replace_strict(
-            clustering.names, default=None, return_dtype=pl.String
-        )
-        known = Constraints(clustering.items.sources, names)
-        if clustering.different is not None:
-            known = replace(known, different=clustering.different)
-        found = ranked(
-            graph, np.arange(len(rows)), rows, self.of_item, clustering.confidence, known, count, False
-        )
-        pairs = np.sort(self.of_item[found["a", "b"].to_numpy()])
-        links = pl.DataFrame({"a": pairs[:, 0], "b": pairs[:, 1]}).join(
-            self.links, ["a", "b"], maintain_order="left"
-        )
-        arcs = links["closest"].to_numpy()
-        one, other = rows[np.searchsorted(graph.indptr, arcs, "right") - 1], rows[graph.indices[arcs]]
-        swap = self.of_item[one] > self.of_item[other]
-        closest = {"item_a": np.where(swap, other, one), "item_b": np.where(swap, one, other)}
-        return links.hstack(pl.DataFrame(closest | {"value": graph.values[arcs]}))

@@ -3,6 +3,6 @@
 In: a graph, its clusters and the user's corrections. Out: the pairs of items most likely to be wrong.
 """
 
-from .ranking import ranked
+from .ranking import questions, ranked
 
-__all__ = ["ranked"]
+__all__ = ["questions", "ranked"]

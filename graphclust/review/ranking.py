@@ -4,7 +4,7 @@ A question's benefit is what correcting its mistake would add to Q, times the pr
 network, that the answer brings that gain. scripts/fit_review.py fits the networks.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from heapq import merge
@@ -15,7 +15,8 @@ import numpy as np
 import polars as pl
 from safetensors import safe_open
 
-from ..constraints.corrections import Constraints, join
+from ..constraints.corrections import Constraints, join, tag_pairs
+from ..core.clustering import Clustering
 from ..core.graph import Graph
 from ..kernels import mlp_logits
 from ..parallel import map_blocks
@@ -48,11 +49,12 @@ def ranked(
     confidence: np.ndarray,
     constraints: Constraints,
     limit: int,
-    splits: bool = True,
+    hidden: Collection[int] = (),
 ) -> pl.DataFrame:
     """The best questions that the constraints leave open: `merge` or `split`, and two item rows a and b.
 
     Only the graph's `nodes` are asked about, which are the items `rows`. The other arguments are per item.
+    No question is about a `hidden` cluster.
     """
     order = np.argsort(labels[rows], kind="stable")
     graph, rows = graph.subgraph(nodes[order]), rows[order]
@@ -74,10 +76,29 @@ def ranked(
     found = [
         _questions("merge", d, ~_cannot_link(ids[d.which], ids[d.targets], keys)) for d in context.merges()
     ]
-    found += map_blocks(cuts, graph.n_nodes, BLOCK) if splits else []
-    chosen = _distinct(context, merge(*found, key=lambda question: -question.benefit))
+    found += map_blocks(cuts, graph.n_nodes, BLOCK)
+    shown, best = ~np.isin(ids, list(hidden)), merge(*found, key=lambda question: -question.benefit)
+    chosen = _distinct(context, (q for q in best if shown[q.target] and shown[context.labels[q.members[0]]]))
     table = [(kind, *rows[pair]) for kind, pair in islice(chosen, limit)]
     return pl.DataFrame(table, COLUMNS, orient="row")
+
+
+def questions(clustering: Clustering, limit: int) -> pl.DataFrame:
+    """`ranked` for a whole clustering, under its names and corrections. An item labelled -1 is alone."""
+    labels, items, rows = clustering.labels, clustering.items, clustering.nodes.first
+    names = pl.Series(labels).replace_strict(clustering.names, default=None, return_dtype=pl.String)
+    same, different = (
+        np.zeros((0, 2), np.int64) if p is None else p for p in (clustering.same, clustering.different)
+    )
+    known = Constraints(
+        items.sources,
+        names if items.names is None else names.fill_null(items.names),
+        np.concatenate([same, tag_pairs(items.names)]),
+        different,
+    )
+    labels = np.where(labels < 0, labels.max(initial=0) + np.cumsum(labels < 0), labels)
+    graph, nodes = clustering.node_graph, np.arange(len(rows))
+    return ranked(graph, nodes, rows, labels, clustering.confidence, known, limit, clustering.hidden)
 
 
 def ends(context: Context, members: np.ndarray, target: int, cut: np.ndarray) -> list[int]:

@@ -12,9 +12,8 @@ from scipy.spatial.distance import cdist
 
 import graphclust
 from graphclust.constraints.corrections import Constraints, enforce
-from graphclust.export.overview import Overview
 from graphclust.metrics import quality
-from graphclust.review import ranked, ranking
+from graphclust.review import questions, ranked, ranking
 from graphclust.review.arcs import ALL, FIRST, HOME, IN, OUT, SECOND, SELF, WEIGHT, Arcs
 from graphclust.review.parts import Parts
 
@@ -53,7 +52,7 @@ def test_a_refused_merge_leaves_review_and_the_report(db, people):
     def proposed():
         result, asked = db.result(), db.review(1000).filter(question="merge")["item", "other"]
         pairs = (
-            Overview.of(result).likely_merges(50)["item_a", "item_b"].to_numpy(),
+            questions(result, 50).filter(question="merge")["a", "b"].to_numpy(),
             asked.cast(int).to_numpy(),
         )
         return [[set(pair) for pair in spoiled(y)[some]] for some in pairs]
@@ -74,7 +73,7 @@ def test_a_confirmed_cluster_is_not_questioned_again(db, people):
 @pytest.mark.parametrize("x", [np.ones((1, 9)), np.ones((5, 9)), np.zeros((3, 9))])
 def test_without_two_distinct_items_there_is_no_question(db, x):
     db.add(x)
-    assert db.review().is_empty() and Overview.of(db.result()).likely_merges(5).is_empty()
+    assert db.review().is_empty() and questions(db.result(), 5).is_empty()
 
 
 @pytest.mark.filterwarnings("error")

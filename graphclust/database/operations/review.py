@@ -18,12 +18,8 @@ def questions(state: State, limit: int) -> pl.DataFrame:
     same = np.concatenate([state.pairs("same"), tagged_pairs(state)])
     names = anchored_names(state, np.arange(len(state)))
     constraints = Constraints(state.items["source"], names, same, state.pairs("different"))
-    rows, shown = state.nodes.first, ~np.isin(labels, list(state.hidden))
-    for asked in (limit, 30 * limit):  # questions on hidden clusters are passed over
-        ranking = ranked(graph, rows, rows, labels, state.confidence, constraints, asked)
-        found = ranking.filter(shown[ranking["a"].to_numpy()] & shown[ranking["b"].to_numpy()]).head(limit)
-        if len(found) == limit or len(ranking) < asked:
-            break
+    rows = state.nodes.first
+    found = ranked(graph, rows, rows, labels, state.confidence, constraints, limit, state.hidden)
     a, b = found["a"].to_numpy(), found["b"].to_numpy()
     sizes = np.bincount(labels)
     return pl.DataFrame(
