@@ -83,9 +83,8 @@ def main() -> None:
             client = Client(address)
             client.times["Start"].append((time.perf_counter() - wall, time.process_time() - cpu))
             measure(client)
-            print(
-                f"{len(db):,} items\n\n| Request | First | Median | First, CPU | Median, CPU |\n|---|---|---|---|---|"
-            )
+            print(f"{len(db):,} items\n")
+    print("| Request | First | Median | First, CPU | Median, CPU |\n|---|---|---|---|---|")
     for title, times in client.times.items():
         first, median = 1000 * np.array(times[0]), 1000 * np.median(times, 0)
         print(f"| {title} | {first[0]:.0f} | {median[0]:.0f} | {first[1]:.0f} | {median[1]:.0f} |")

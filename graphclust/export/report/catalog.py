@@ -183,17 +183,16 @@ class Catalog:
         """Each item's place and radius, and a network's edges. They serve every level."""
         with self._laying_out:
             if not self._map:
-                placed = layout.arrange(Overview.of(self.clustering))
+                placed = layout.arrange(Overview.of(self.clustering), self.records.items.positions)
                 ends = np.zeros((0, 2))
                 if (edges := self.records.items.edges) is not None:
                     shuffled = np.random.default_rng(0).permutation(len(edges.weights))
                     heaviest = shuffled[np.argsort(-edges.weights[shuffled], kind="stable")[:EDGES]]
                     ends = np.column_stack([edges.sources[heaviest], edges.targets[heaviest]])
-                radii = getattr(placed, "sizes", np.full(len(placed.items), 0.36))
-                largest = float(radii.max(initial=1e-9))
+                largest = float(placed.sizes.max(initial=1e-9))
                 self._map["placed"] = {
                     "positions": packed(placed.items, "<f4"),
-                    "radii": packed(np.ceil(255 * radii / largest).clip(0, 255), "u1"),
+                    "radii": packed(np.ceil(255 * placed.sizes / largest).clip(0, 255), "u1"),
                     "largest": largest,
                     "edges": packed(ends, "<u4"),
                     "allEdges": 0 if edges is None else len(edges.weights),
