@@ -1,15 +1,25 @@
 """graphclust as a scikit-learn estimator."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import api
+from . import api, readers
 from .core.errors import InputError, check_choice
 from .methods import registry
+from .methods.result import Result
+
+if TYPE_CHECKING:
+    from .database.state import State
+
+# What `predict` derives from a fit. It is kept out of the estimator, which `predict` must not change.
+_STATES: "WeakKeyDictionary[Result, State]" = WeakKeyDictionary()
 
 
 class GraphClust(ClusterMixin, BaseEstimator):
@@ -32,6 +42,8 @@ class GraphClust(ClusterMixin, BaseEstimator):
     Attributes
     ----------
     labels_, confidence_ : ndarray of shape (n,)
+    probabilities_ : ndarray of shape (n,)
+        `confidence_` under HDBSCAN's name for it, which BERTopic reads.
     n_clusters_ : int
     result_ : Result
 
@@ -145,10 +157,47 @@ class GraphClust(ClusterMixin, BaseEstimator):
         options["seed"] = int(
             seed if isinstance(seed, int | np.integer) else check_random_state(seed).randint(2**31 - 1)
         )
-        self.result_ = api.run(X, self.method, parameters | self._parameters, options)
+        parameters |= self._parameters
+        self.result_ = api.run(X, self.method, parameters, options)
+        self._fitted_method = self.method, parameters, options["seed"]
         self.labels_, self.confidence_ = self.result_.labels, self.result_.confidence
-        self.n_clusters_ = self.result_.n_clusters
+        self.n_clusters_, self.probabilities_ = self.result_.n_clusters, self.confidence_
         return self
+
+    @available_if(lambda self: self.kind == "vectors")
+    def predict(self, X: Any) -> np.ndarray:
+        """Find the fitted clusters of new vectors, as `Database.predict` does. The fit does not change.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m,)
+            Values of `labels_`. -1 is for a stranger, and for a cluster that `min_size` leaves out.
+
+        Examples
+        --------
+        >>> from graphclust import GraphClust
+        >>> fitted = GraphClust("threshold", threshold=0.9, metric="cosine").fit([[1, 0], [1, 0.1], [0, 1]])
+        >>> fitted.predict([[1, 0.05], [-1, -1]]).tolist()
+        [0, -1]
+        """
+        from .database.operations import growth, predict
+        from .database.state import State
+
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", dtype=(np.float32, np.float64), reset=False)
+        vectors, result = readers.read(X, "vectors").vectors, self.result_
+        assert vectors is not None
+        if result not in _STATES:  # it has every cluster, and no parameters, which need not be JSON here
+            whole = result.at(result.level) if (result.labels < 0).any() else result
+            _STATES[result] = growth.stored(State(), replace(whole, parameters={}))[0]
+        state = _STATES[result]
+        labels = np.full(state.labels.max() + 2, -1)
+        labels[state.labels] = result.labels
+        return labels[predict.predict(state, vectors, registry.create(*self._fitted_method))[0]]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

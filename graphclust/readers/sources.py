@@ -152,8 +152,8 @@ def _from_folder(files: list[Path], reading: Reading) -> Items:
 
 
 def _from_anndata(source: Any, reading: Reading) -> Items:
-    array, observations, note = anndata.load(source, reading)
+    array, kind, observations, note = anndata.load(source, reading)
     table = batches.from_pandas(observations)
     if reading.ids is None and reading.id_column is None:
         reading, table = replace(reading, ids=table[columns.INDEX]), table.drop(columns.INDEX)
-    return checks.from_array(as_array(array), replace(reading, kind=reading.kind or "vectors"), table, note)
+    return checks.from_array(as_array(array), replace(reading, kind=kind), table, note)

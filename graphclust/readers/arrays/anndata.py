@@ -13,11 +13,13 @@ from ..options import Reading, listed
 _USUAL = {"vectors": ("X_pca", "X"), "distance": ("distances",), "affinity": ("connectivities",)}
 
 
-def load(source: Any, reading: Reading) -> tuple[Any, Any, str]:
-    """The array to cluster, the observations as a pandas table, and a note on which array it is."""
+def load(source: Any, reading: Reading) -> tuple[Any, str, Any, str]:
+    """The array to cluster, its kind, the observations as a pandas table, and a note on which array it is."""
     reading.refuse("AnnData", "header", "decimal")
-    kind = "affinity" if reading.kind == "graph" else reading.kind or "vectors"
     with _opened(source) as (parts, read):
+        only_graph = "connectivities" in parts.get("obsp", {}) and "X_pca" not in parts.get("obsm", {})
+        chosen = reading.kind or ("graph" if only_graph and reading.vector_column is None else "vectors")
+        kind = "affinity" if chosen == "graph" else chosen
         found = {"X": parts["X"]} if kind == "vectors" and parts.get("X") is not None else {}
         for group in ("layers", "obsm") if kind == "vectors" else ("obsp",):
             found |= dict(parts.get(group, {}))
@@ -31,7 +33,7 @@ def load(source: Any, reading: Reading) -> tuple[Any, Any, str]:
         note = f"the numbers are from {key!r}" + f"; --vector-column can choose {listed(others)}" * bool(
             others
         )
-        return read(found[key]), read(parts["obs"]), note
+        return read(found[key]), chosen, read(parts["obs"]), note
 
 
 def observations(source: Any) -> Any:
