@@ -4,7 +4,7 @@ import os
 import re
 
 _MAGIC = b"LBUG"
-NEO4J_SCHEME = r"((?:neo4j|bolt)(?:\+ssc|\+s)?):[/\\]+"  # `pathlib` makes one slash of the two
+NEO4J_SCHEME = r"((?:neo4j|bolt)[a-z+]*):[/\\]+"  # `pathlib` makes one slash of the two
 
 
 def is_database(path: object) -> bool:

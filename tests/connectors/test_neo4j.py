@@ -180,6 +180,9 @@ def test_a_network_is_read_with_its_weights_and_lone_nodes(run, url, cypher):
             "a.gcdb",
         )
     written = dict(cypher("MATCH (n:Person) RETURN n.name, n.group"))
+    run("add", "a.gcdb", url, "--label", "Person", "--relationship", "KNOWS")
+    with graphclust.Database("a.gcdb") as db:
+        assert len(db.result().items.edges.weights) == graph.number_of_edges()
     assert quality(result.labels, [written[name] for name in result.ids]) == 100
     assert "'KNOWS', 'OTHER'" in run("cluster", url, "--label", "Person", code=2).stderr
 
@@ -298,7 +301,7 @@ def test_the_password_reaches_no_log_or_stored_run(run, url, server, faces, capl
 
 
 @pytest.mark.parametrize(
-    "address", ["neo4j://ada:s3cret@{}", "BOLT+s://ada:s3/cret@{}", "neo4j://{}?password=s3cret"]
+    "address", ["neo4j://ada:s3cret@{}", "BOLT+routing://ada:s3/cret@{}", "neo4j://{}?password=s3cret"]
 )
 def test_credentials_in_an_address_are_refused_and_not_repeated(run, address):
     with socket.socket() as bound:

@@ -31,7 +31,7 @@ def parse(address: Any) -> tuple[str, str | None]:
     found = re.match(
         rf"{NEO4J_SCHEME}([\w.-]+|\[[\da-f:.]+\])(:\d{{1,5}})?(?:[/\\]([\w.%-]*))?\Z", str(address), re.I
     )
-    if found is None:
+    if found is None or int((found[3] or ":0")[1:]) > 65535:
         raise InputError(
             "a Neo4j address is neo4j://HOST[:PORT][/DATABASE], and holds no user name or password: "
             "set NEO4J_USERNAME and NEO4J_PASSWORD"
