@@ -50,33 +50,40 @@ def keywords(items: Items, labels: np.ndarray) -> pl.Series:
     >>> keywords(Items("vectors", row_ids(3), columns=notes, text_column="note"), np.array([0, 0, 1]))[0][0]
     'cat'
     """
-    texts, sizes = items.texts, np.unique(labels, return_counts=True)[1]
-    nothing = pl.Series("keywords", [[]], pl.List(pl.String)).new_from_index(0, len(sizes))
-    if items.columns is None or not len(labels):
-        return nothing
-    terms = _terms(_Content(items.columns if texts is None else texts.to_frame()), texts is not None)
+    texts, terms = items.texts, None
+    if items.columns is not None and len(labels):
+        terms = _terms(_Content(items.columns if texts is None else texts.to_frame()), texts is not None)
     if terms is None:
-        return nothing
+        return pl.Series("keywords", [[]], pl.List(pl.String)).new_from_index(0, len(np.unique(labels)))
+    return _best(terms, texts is not None, labels.astype(np.int64).tobytes()).clone()
+
+
+@lru_cache(4)
+def _best(terms: "_Terms", is_text: bool, packed_labels: bytes) -> pl.Series:
+    """Cached, since naming or hiding a cluster changes no label."""
+    labels = np.frombuffer(packed_labels, np.int64)
+    n_clusters = len(np.unique(labels))
     table, n = terms.per_cluster(labels), len(labels)
     count, size, total = (pl.col(name).cast(pl.Float64) for name in ("count", "size", "total"))
     inside, outside = count / size, (total - count) / (n - size).clip(1)
     table = table.filter(inside >= MIN_LIFT * outside)
-    if texts is not None:
-        score = count * (1 + terms.matrix.nnz / len(sizes) / total).log()
+    if is_text:
+        score = count * (1 + terms.matrix.nnz / n_clusters / total).log()
     else:
         variance = size * total / n * (1 - total / n) * (n - size) / max(n - 1, 1)  # hypergeometric
-        significant = count - size * total / n > MIN_Z * variance.sqrt()
+        z = np.sqrt(MIN_Z**2 + 2 * np.log(len(np.unique(terms.columns))))  # Bonferroni's correction, roughly
+        significant = count - size * total / n > z * variance.sqrt()
         table, score = table.filter(significant, count > 1, inside >= 0.5), inside - outside
     table = table.sort("cluster", -score, "term")
-    if texts is None:
+    if not is_text:
         table = table.unique(["cluster", "column"], keep="first", maintain_order=True)
-    best = table.group_by("cluster").agg(pl.col("term").head(VALUES if texts is None else WORDS))
-    clusters = pl.DataFrame({"cluster": np.arange(len(sizes))})
+    best = table.group_by("cluster").agg(pl.col("term").head(WORDS if is_text else VALUES))
+    clusters = pl.DataFrame({"cluster": np.arange(n_clusters)})
     found = clusters.join(best, "cluster", "left", maintain_order="left")["term"].fill_null([])
     return found.list.eval(pl.lit(terms.names).gather(pl.element())).alias("keywords")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Terms:
     """Which items have which words or values."""
 

@@ -93,3 +93,20 @@ def test_a_database_remembers_the_text_column_and_counts_words_once(notes, tmp_p
         db.same("0", "30")
         assert {"cat", "rain"} <= set(db.result().cluster_table()["keywords"][0])
         assert module._terms.cache_info().misses == counted
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *(pl.Int8, pl.UInt64, pl.Int128, pl.Float16, pl.Float32, pl.Decimal(9, 2), pl.Boolean, pl.String),
+        *(pl.Date, pl.Time, pl.Duration("ms"), pl.Datetime("ns", "Europe/Oslo"), pl.Categorical, pl.Enum),
+    ],
+    ids=str,
+)
+def test_a_column_of_any_plain_type_can_describe(dtype):
+    column = pl.Series([0] * 20 + list(range(1, 20)) + [None])
+    if dtype in (pl.Categorical, pl.Enum):
+        column, dtype = column.cast(pl.String), pl.Enum(map(str, range(20))) if dtype == pl.Enum else dtype
+    others = {"empty": pl.Series([None] * 40, dtype=dtype), "odd": [np.inf, np.nan] * 20, "null": [None] * 40}
+    (word,), _ = described(np.arange(40) // 20, value=column.cast(dtype), **others)
+    assert word.startswith(("value=", "value<="))

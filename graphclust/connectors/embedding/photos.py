@@ -54,8 +54,9 @@ def find(source: str | os.PathLike) -> Folder | None:
     root = Path(os.path.abspath(source))
     if not root.is_dir():
         return Folder(root, [root]) if root.suffix.lower() in SUFFIXES and root.exists() else None
-    files, others = [], Counter[str]()
-    for folder, folders, names in os.walk(root):
+    files, others = list[Path](), Counter[str]()
+    closed = list[Path]()  # folders that cannot be listed, which count as unreadable files
+    for folder, folders, names in os.walk(root, onerror=lambda error: closed.append(Path(error.filename))):
         folders[:] = [name for name in folders if not name.startswith((".", "@eaDir"))]  # Synology's previews
         for path in (Path(folder, name) for name in names if not name.startswith(".")):
             if path.suffix.lower() in SUFFIXES:
@@ -63,7 +64,7 @@ def find(source: str | os.PathLike) -> Folder | None:
             else:
                 others[paths.suffix(path)] += 1
     data = sum(others[suffix] / (3 if suffix in SIDECARS else 1) for suffix in (*paths.ARRAYS, *paths.TABLES))
-    return Folder(root, sorted(files), others.total()) if len(files) > data else None
+    return Folder(root, sorted(files + closed), others.total()) if len(files) > data else None
 
 
 def read(folder: Folder, reading: Reading, stored: Stored) -> Items:
@@ -92,9 +93,8 @@ def read(folder: Folder, reading: Reading, stored: Stored) -> Items:
         seen |= {key, photo.pixels}
     table = _table(photos)
     empty = sum(not photo.boxes for photo in photos.values())
-    notes = [
-        f"{counted(len(table), 'face')} in {counted(len(photos), 'photo')}, {empty:,} of those with none"
-    ]
+    notes = [f"{counted(len(table), 'face')} in {counted(len(photos), 'photo')}"]
+    notes[0] += f", {empty:,} of those with none" if empty else ""
     for cause in sorted(skipped):
         examples = "" if cause == "known" else f": {listed((path.name for path in skipped[cause]), 3)}"
         notes.append(f"skipped {counted(len(skipped[cause]), 'file')} {SKIPPED[cause]}{examples}")
