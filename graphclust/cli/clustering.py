@@ -50,8 +50,8 @@ def cluster(
 
     if output is not None:
         export.check_target(output, source, db)
-    options = {"level": level, "n_clusters": clusters, "min_size": min_size, "db": db, "dry_run": dry_run}
-    options |= {"write": write, "overwrite": overwrite}
+    options: dict[str, Any] = {"level": level, "n_clusters": clusters, "min_size": min_size, "db": db}
+    options |= {"dry_run": dry_run, "write": write, "overwrite": overwrite}
     result = api.run(source, method, registry.assignments(settings or []), options | search | reading)
     if output is not None or (db is None and (write is None or dry_run)):
         export.write_labels(result, output)

@@ -162,19 +162,24 @@ def _relationships(
     server: Server, label: str, kind: str, elements: pl.Series
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows of the ends, and the properties. They are sorted, so that every read gives the same order."""
-    statement = f"""MATCH (a:{quoted(label)})-[r:{quoted(kind)}]->(b:{quoted(label)})
-        RETURN elementId(a), elementId(b), [k IN keys(r) WHERE k <> '{OWN}' | [k, r[k]]]"""
-    parts, properties, rows = [], [], pl.int_range(len(elements), dtype=pl.Int32, eager=True)
-    with progress.step("Reading relationships"):
+    # A record for each node, not each relationship: the driver spends most of its time per record.
+    statement = f"""MATCH (a:{quoted(label)}) RETURN [(a)-[r:{quoted(kind)}]->(b:{quoted(label)})
+        | [elementId(a), elementId(b), [k IN keys(r) WHERE k <> '{OWN}' | [k, r[k]]]]] AS arcs"""
+    parts: list[pl.DataFrame] = []
+    properties: list[Any] = []
+    with progress.step("Reading relationships", len(elements)) as advance:
         for batch in server.batches(statement):
-            sources, targets, pairs = zip(*batch, strict=True)
-            parts.append(pl.DataFrame({"source": sources, "target": targets}))
-            properties += pairs
+            if arcs := [arc for record in batch for arc in record[0]]:
+                sources, targets, pairs = zip(*arcs, strict=True)
+                parts.append(pl.DataFrame({"source": sources, "target": targets}))
+                properties += pairs
+            advance(len(batch))
     if not parts:
         raise InputError(
             f"no {kind!r} relationship joins two {label!r} nodes; "
             f"those that do are {listed(_types(server, label), 12)}"
         )
+    rows = pl.int_range(len(elements), dtype=pl.Int32, eager=True)
     links = pl.concat(parts).select(pl.all().replace_strict(elements, rows, default=None))
     if any(end.has_nulls() for end in links):
         raise InputError(f"{label!r} nodes were added while they were being read; try again")
