@@ -26,9 +26,9 @@ def echo(action: str, before: Catalog, after: Catalog) -> str:
         both = old.sizes.keys() & new.sizes.keys()
         merged = set(new.labels[old.labels != new.labels].tolist())
         for id_ in sorted({id_ for id_, _ in old.names.items() ^ new.names.items()} & both - merged):
-            named = id_ in new.names
+            named, verb = id_ in new.names, "renamed" if id_ in old.names else "named"
             clauses.append(
-                f"named {old.title(id_)} “{new.names[id_]}”"
+                f"{verb} {old.title(id_)} “{new.names[id_]}”"
                 if named
                 else f"took the name off {old.title(id_)}"
             )

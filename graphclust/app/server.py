@@ -15,22 +15,22 @@ from ..database import Database
 
 
 def serve(path: Path, port: int, images: Path | None, ready: Callable[[str], object]) -> None:
-    """Serve a database until SIGINT, SIGTERM or SIGHUP, and then close it. `ready` gets the address."""
+    """Serve a database until SIGINT or SIGTERM, and then close it. `ready` gets the address."""
     for module in ("starlette", "uvicorn"):
         require(module, "app", "serve")
     if not path.exists():
         raise DatabaseError(f"there is no database {path}")
     stop = threading.Event()
     with Database(path) as db, running(db, port, [images] if images else [Path(), path.parent]) as address:
-        for name in {"SIGINT", "SIGTERM", "SIGHUP"} & set(dir(signal)):
-            signal.signal(getattr(signal, name), lambda *_: stop.set())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: stop.set())
         ready(address)
         while not stop.wait(0.5):  # on Windows a wait without an end takes no signal
             pass
 
 
 @contextmanager
-def running(db: Database, port: int = 0, folders: Sequence[Path] = ()) -> Iterator[str]:
+def running(db: Database, port: int = 0, folders: Sequence[Path] = (Path(),)) -> Iterator[str]:
     """Serve in a thread for the length of a `with` block, and give the address. Port 0 is any free one."""
     import uvicorn
 

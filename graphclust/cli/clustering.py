@@ -105,4 +105,4 @@ def demo(folder: Annotated[Path, Argument(help="Where the files go.")] = Path("g
     typer.echo(f"Against the ten true digits, in percent: Q {scores['q']:.1f}, NMI {scores['nmi']:.1f}\n")
     for name, use in ({"digits.gcdb": "the database"} | files).items():
         typer.echo(f"{folder / name}: {use}")
-    typer.echo(f"\nNext: graphclust info {folder / 'digits.gcdb'}")
+    typer.echo(f"\nNext: graphclust serve {folder / 'digits.gcdb'}")

@@ -86,7 +86,7 @@ def write(
 
         folders = [Path(images)] if images else [Path(), Path(path).parent]
         with atomic(path) as temporary:
-            write_report(clustering, temporary, title or "Clusters", folders)
+            write_report(clustering, temporary, title or "graphclust", folders)
 
 
 def write_labels(clustering: Clustering, path: Target | None) -> None:

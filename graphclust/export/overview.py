@@ -77,7 +77,7 @@ class Overview:
         """Pairs of clusters `a` < `b` with arcs between them, the strongest first.
 
         `weight` is those arcs' share of the two clusters' arcs, with nearer neighbours counting
-        more; `arcs` is their number, and `closest` the position of the best in `graph`.
+        more; `arcs` is their number.
         """
         graph, of_node = self.graph, self.of_item[self.clustering.nodes.first]
         first, second = of_node[graph.sources()], of_node[graph.indices]
@@ -87,9 +87,9 @@ class Overview:
         volume = sum(np.bincount(end, pull, len(self.ids)) for end in (first, second))
         arcs = np.flatnonzero((first != second) & (pull > 0))
         first, second = first[arcs], second[arcs]
-        crossing = {"a": np.minimum(first, second), "b": np.maximum(first, second), "arc": arcs}
-        crossing |= {"share": pull[arcs] / np.sqrt(volume[first] * volume[second]), "w": graph.weights[arcs]}  # type: ignore[index]
-        pairs = pl.DataFrame(crossing).group_by("a", "b")
-        closest = pl.col("arc").get(pl.col("w").arg_max())
-        links = pairs.agg(weight=pl.col("share").sum().cast(pl.Float32), arcs=pl.len(), closest=closest)
+        share = pull[arcs] / np.sqrt(volume[first] * volume[second])  # type: ignore[index]
+        crossing = pl.DataFrame(
+            {"a": np.minimum(first, second), "b": np.maximum(first, second), "share": share}
+        )
+        links = crossing.group_by("a", "b").agg(weight=pl.col("share").sum().cast(pl.Float32), arcs=pl.len())
         return links.sort("weight", "a", "b", descending=[True, False, False])

@@ -102,6 +102,19 @@ def test_another_level_is_browsed_and_then_used(address, library):
     assert library.list()["size"].to_list() == sizes
 
 
+def test_the_very_name_is_found_before_larger_clusters(address):
+    edit(address, "name", cluster=0, name="Adam")
+    edit(address, "name", cluster=2, name="Ada")
+    assert [each["name"] for each in ask(address, "clusters", query="ada")["rows"]] == ["Ada", "Adam"]
+
+
+def test_undo_reaches_a_command_that_changed_the_items(library, request):
+    library.remove("p0-0", "p1-0")
+    address = request.getfixturevalue("address")
+    assert edit(address, "undo") == "Undone: now on level 0, with 370 items in 6 clusters."
+    assert ask(address, "item", id="p1-0")["cluster"]["size"] == 12
+
+
 def test_of_several_tabs_that_saw_one_revision_only_one_edits(address, library):
     def rename(name):
         body = json.dumps({"action": "name", "cluster": 0, "name": name, "revision": revision})

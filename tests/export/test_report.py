@@ -37,8 +37,9 @@ def test_the_report_holds_every_id_and_says_what_it_lacks(people, tmp_path, monk
     table = pl.DataFrame({"id": AWKWARD, "vector": x, "long": "x" * 100, "path": "lost.jpg"})
     data = data_of(clustered(table, y), tmp_path / "report.html")
     assert data["ids"] == AWKWARD and data["columns"] == [[], ["lost.jpg"] * len(y)]
-    notes = " ".join(data["overview"]["notes"])
-    assert "--images" in notes and "'long' is too large" in notes and not data["overview"]["pictures"]
+    overview = data["overview"]
+    assert "--images" in overview["warning"] and not overview["pictures"]
+    assert "'long' is too large" in overview["notes"][-1]
 
 
 def test_typical_members_come_first_and_named_clusters_are_not_in_doubt(people):
@@ -62,6 +63,12 @@ def test_a_thumbnail_shows_the_box_of_the_upright_photo(tmp_path):
     assert np.allclose(pixels(made.thumbnail(0, 96)), (0, 0, 255), atol=5)
     whole = pixels(made.photo(0, 800))
     assert whole.shape == (600, 800, 3) and whole[25, 650, 1] > 150 > whole[150, 650, 1]  # the outline
+
+
+def test_a_heic_photo_has_a_thumbnail(tmp_path):
+    heif = pytest.importorskip("pillow_heif")
+    heif.from_pillow(Image.new("RGB", (200, 100), "blue")).save(tmp_path / "a.heic")
+    assert np.allclose(pixels(pictures(tmp_path, "a.heic").thumbnail(0, 96)), (0, 0, 255), atol=9)
 
 
 @pytest.mark.parametrize("peak", [4095, 65535])

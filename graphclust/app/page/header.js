@@ -1,8 +1,8 @@
 // The bar at the top: the views, search, undo and redo.
+import { editable, library } from "./data/library.js";
 import { byId, fill, h, icon, iconButton } from "./dom.js";
-import { edit } from "./edits.js";
+import { edit } from "./editing/edits.js";
 import { showKeys } from "./keys.js";
-import { editable, library } from "./library.js";
 import { current, go, href } from "./route.js";
 
 const TABS = { clusters: "Clusters", review: "Review", map: "Map", summary: "Summary" };
@@ -15,14 +15,19 @@ const travels = Object.entries({ undo: "Control+Z", redo: "Control+Shift+Z" }).m
 ]);
 
 export function buildHeader() {
-  const keys = h("button.button.square.help", { type: "button", onclick: showKeys, title: "Keys", "aria-label": "Keys", "aria-keyshortcuts": "?" }, "?");
+  const keys = h(
+    "button.button.square.help",
+    { type: "button", onclick: showKeys, title: "Keys", "aria-label": "Keys", "aria-keyshortcuts": "?" },
+    "?",
+  );
   fill(byId("tabs"), tabs);
   fill(byId("tools"), editable ? travels.map(([, node]) => node) : h("span.badge", {}, "Report"), keys);
   const field = byId("search");
   let timer;
   const search = () => {
     const replace = current().view === "search";
-    if (field.value.trim() || replace) go(href(field.value.trim() ? { view: "search", q: field.value } : { view: "clusters" }), { replace });
+    if (field.value.trim() || replace)
+      go(href(field.value.trim() ? { view: "search", q: field.value } : { view: "clusters" }), { replace });
   };
   field.oninput = () => {
     clearTimeout(timer);
@@ -31,9 +36,15 @@ export function buildHeader() {
   field.onkeydown = ({ key }) => (key === "Enter" || key === "ArrowDown") && byId("view").querySelector("h1")?.focus();
 }
 
+export function markTab({ view }) {
+  for (const tab of tabs)
+    tab.ariaCurrent = tab.dataset.view === (view === "cluster" ? "clusters" : view) ? "page" : null;
+}
+
 export function updateHeader({ view, q }) {
   byId("library").textContent = library.title;
-  for (const tab of tabs) tab.ariaCurrent = tab.dataset.view === (view === "cluster" ? "clusters" : view) ? "page" : null;
-  for (const [action, node] of travels) Object.assign(node, { disabled: !library[action], title: `${node.ariaLabel} ${library[action] ?? ""}` });
-  if (document.activeElement !== byId("search") || (view !== "search" && byId("view").dataset.view === "search")) byId("search").value = q ?? "";
+  for (const [action, node] of travels)
+    Object.assign(node, { disabled: !library[action], title: `${node.ariaLabel} ${library[action] ?? ""}` });
+  if (document.activeElement !== byId("search") || (view !== "search" && byId("view").dataset.view === "search"))
+    byId("search").value = q ?? "";
 }

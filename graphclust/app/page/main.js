@@ -1,20 +1,27 @@
 // Shows the view that the address names, and again after each edit. Scrolling and focus are kept.
-import { clusterView } from "./cluster-view.js";
-import { clustersView } from "./clusters-view.js";
+import { library, source } from "./data/library.js";
 import { byId, fill, h } from "./dom.js";
-import { say } from "./edits.js";
-import { buildHeader, updateHeader } from "./header.js";
-import { showItem } from "./item-details.js";
+import { say } from "./editing/edits.js";
+import { buildHeader, markTab, updateHeader } from "./header.js";
 import { onKey } from "./keys.js";
-import { library, source } from "./library.js";
-import { mapView } from "./map-view.js";
-import { empty, heading } from "./parts.js";
-import { reviewView } from "./review-view.js";
+import { empty, heading } from "./parts/common.js";
+import { showItem } from "./parts/item-details.js";
 import { current, href } from "./route.js";
-import { searchView } from "./search-view.js";
-import { summaryView } from "./summary-view.js";
+import { clusterView } from "./views/cluster.js";
+import { clustersView } from "./views/clusters.js";
+import { mapView } from "./views/map.js";
+import { reviewView } from "./views/review.js";
+import { searchView } from "./views/search.js";
+import { summaryView } from "./views/summary.js";
 
-const VIEWS = { clusters: clustersView, cluster: clusterView, search: searchView, review: reviewView, map: mapView, summary: summaryView };
+const VIEWS = {
+  clusters: clustersView,
+  cluster: clusterView,
+  search: searchView,
+  review: reviewView,
+  map: mapView,
+  summary: summaryView,
+};
 const main = byId("view");
 const visited = new Map(); // by history entry: where the user was
 let onScreen = {};
@@ -32,6 +39,7 @@ async function render({ again = false } = {}) {
   if (again || viewKey(route) !== onScreen.key) {
     onScreen.key = null;
     main.ariaBusy = "true";
+    markTab(route);
     const content = await build(route);
     if (own !== renders) return;
     document.querySelector("dialog.picker")?.close(); // its question was about the old view

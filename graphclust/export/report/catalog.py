@@ -1,6 +1,6 @@
 """The front end's questions about one clustering. Each is answered when first asked, and then kept.
 
-app/page/offline.js answers the same questions from a report's own data.
+app/page/data/offline.js answers the same questions from a report's own data.
 """
 
 import base64
@@ -121,8 +121,8 @@ class Catalog:
             kept &= np.bincount(groups.of_item[other.rows(other.number(other_id))], minlength=len(kept)) > 0
         numbers = np.flatnonzero(kept)
         if text := query.strip().lower():
-            numbers = numbers[self._matching(level, text, show != "named")[numbers]]
-            numbers = numbers[np.argsort(groups.ids[numbers].astype(str) != text.lstrip("#"), kind="stable")]
+            match = self._match(level, text)[numbers]
+            numbers = np.concatenate([numbers[match == 2], numbers[match == 1]])
         return {"total": len(numbers), "rows": self._cards(level, numbers[start : start + count])}
 
     def cluster(self, level: int, id_: int) -> Json:
@@ -255,13 +255,13 @@ class Catalog:
         typicality = self._inside[self.records.nodes.of_item[rows]] * self.clustering.confidence[rows]
         return rows[np.argsort(-typicality, kind="stable")]
 
-    def _matching(self, level: int, text: str, keywords: bool) -> np.ndarray:
-        groups = self.groups(level)
-        ids = [id_ for id_, name in self.names(level).items() if text in name.lower()]
-        found = np.isin(groups.ids, ids) | (groups.ids.astype(str) == text.lstrip("#"))
-        if keywords:
-            found |= np.array([text in " ".join(words).lower() for words in groups.keywords], np.bool_)
-        return found
+    def _match(self, level: int, text: str) -> np.ndarray:
+        """Per cluster, 2 if the text is its id or name, 1 if its name or keywords hold it, and otherwise 0."""
+        groups, names = self.groups(level), {id_: name.lower() for id_, name in self.names(level).items()}
+        partly = np.isin(groups.ids, [id_ for id_, name in names.items() if text in name])
+        partly |= np.array([text in " ".join(words).lower() for words in groups.keywords], np.bool_)
+        exactly = np.isin(groups.ids, [id_ for id_, name in names.items() if text == name])
+        return np.where(exactly | (groups.ids.astype(str) == text.removeprefix("#")), 2, partly)
 
     def _page(self, rows: np.ndarray, start: int, count: int) -> Json:
         return {"total": len(rows), "rows": self.items(rows[start : start + count])}

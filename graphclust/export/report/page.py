@@ -3,13 +3,14 @@
 import base64
 import hashlib
 import json
+import posixpath
 import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 STYLES = ("theme.css", "frame.css", "lists.css", "dialogs.css", "views.css")
-_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+\.js)";$', re.MULTILINE)
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "(\.[\w./-]+\.js)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?function|const|class) (\w+)", re.MULTILINE)
 
 
@@ -45,17 +46,19 @@ def _code() -> tuple[str, str]:
     blocks: dict[str, str] = {}
 
     def link(name: str) -> None:
-        source = _read(name)
-        for _, other in _IMPORT.findall(source):
+        def imported(found: re.Match[str]) -> str:
+            other = posixpath.normpath(posixpath.join(posixpath.dirname(name), found[2]))
             if other not in blocks:
                 link(other)
-        exports = ", ".join(found[1] for found in _EXPORT.findall(source))
-        body = _EXPORT.sub(r"\1 \2", _IMPORT.sub(r'const \1 = modules["\2"];', source))
+            return f'const {found[1]} = modules["{other}"];'
+
+        source = _IMPORT.sub(imported, _read(name))
+        body, exports = _EXPORT.sub(r"\1 \2", source), ", ".join(own for _, own in _EXPORT.findall(source))
         blocks[name] = f'modules["{name}"] = (() => {{\n{body}return {{ {exports} }};\n}})();\n'
 
     link("main.js")
-    return "".join(["const modules = {};\n", *blocks.values()]), "".join(map(_read, STYLES))
+    return "".join(["const modules = {};\n", *blocks.values()]), "".join(_read(f"styles/{n}") for n in STYLES)
 
 
 def _read(name: str) -> str:
-    return files("graphclust").joinpath("app", "page", name).read_text("utf-8")
+    return files("graphclust").joinpath(f"app/page/{name}").read_text("utf-8")

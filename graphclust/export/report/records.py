@@ -15,6 +15,10 @@ from ..tables import flat, user_columns
 from .thumbnails import Pictures
 
 NEIGHBORS = 12  # listed for an item that is no node of a network
+LOST = (
+    "No image in the column {!r} was found. --images names the folder that relative paths start from, "
+    "and graphclust rebase follows a folder that has moved."
+)
 
 
 class Records:
@@ -35,12 +39,13 @@ class Records:
 
     def described(self) -> dict[str, Any]:
         """How the front end shows items. `text` and `label` are places in `columns`."""
-        edges, metric = self.items.edges, self.graph.metric
+        edges, metric, paths = self.items.edges, self.graph.metric, self.pictures.paths
         return {
             "columns": [column.name for column in self.columns],
             "text": self.text,
             "label": self.label,
-            "pictures": self.pictures.paths is not None,
+            "pictures": self.pictures.found,
+            "warning": None if paths is None or self.pictures.found else LOST.format(paths.name),
             "network": edges is not None,
             "directed": edges is not None and bool(edges.directed),
             "measure": {"euclidean": "distance", "graph": "weight"}.get(metric, metric),

@@ -18,13 +18,6 @@ TEXT = 100_000_000  # bytes of the user's columns; browsers cannot parse much mo
 def of(catalog: Catalog) -> dict[str, Any]:
     clustering, records, overview = catalog.clustering, catalog.records, catalog.overview()
     order = catalog.ordered(np.arange(len(clustering.labels)))
-    pictures = _thumbnails(catalog, order)
-    if records.pictures.paths is not None and not pictures:
-        overview["pictures"] = False
-        overview["notes"].append(
-            f"no image in the column {records.pictures.paths.name!r} could be read; "
-            "--images names their folder"
-        )
     columns, room = [], TEXT
     for column in map(as_text, records.columns):
         size = column.str.len_bytes().cast(int).sum()
@@ -49,7 +42,7 @@ def of(catalog: Catalog) -> dict[str, Any]:
         "arcs": _arcs(catalog),
         "map": catalog.map(),
         "questions": catalog.questions,
-        "pictures": pictures,
+        "pictures": _thumbnails(catalog, order),
     }
 
 
@@ -75,7 +68,7 @@ def _arcs(catalog: Catalog) -> dict[str, str]:
 def _thumbnails(catalog: Catalog, order: np.ndarray) -> dict[int, str]:
     """Data URLs by row: for the questions, the largest clusters' covers, and then those clusters' members."""
     pictures, groups = catalog.records.pictures, catalog.groups(catalog.level)
-    if pictures.paths is None:
+    if not pictures.found:
         return {}
     order = order[np.argsort(groups.of_item[order], kind="stable")]
     rank = np.arange(len(order)) - np.repeat(groups.sizes.cumsum() - groups.sizes, groups.sizes)

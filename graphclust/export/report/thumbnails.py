@@ -1,9 +1,10 @@
 """Pictures of the items that have an image path. Each is decoded and encoded anew, never passed on."""
 
 import io
+import os
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -32,6 +33,12 @@ class Pictures:
         self.paths, self._folders = image_paths(items), folders
         self._columns = pl.DataFrame() if items.columns is None else items.columns
 
+    @cached_property
+    def found(self) -> bool:
+        """Whether any file of an even sample is there."""
+        sample = [] if self.paths is None else self.paths.drop_nulls()
+        return any(map(self._file, sample[:: 1 + len(sample) // 200]))
+
     def thumbnail(self, row: int, side: int) -> Picture | None:
         """A square of at most `side` pixels from the item's box, or None if the image cannot be read."""
         return self._made(row, side, whole=False)
@@ -43,11 +50,10 @@ class Pictures:
     def _made(self, row: int, side: int, whole: bool) -> Picture | None:
         from PIL import Image, ImageDraw, ImageOps
 
-        name, box = None if self.paths is None else self.paths[row], self._box(row)
+        path, box = None if self.paths is None else self._file(self.paths[row]), self._box(row)
+        if path is None:
+            return None
         try:
-            path = next((f / name for f in self._folders if name and (f / name).is_file()), None)
-            if path is None:
-                return None
             with Image.open(path, formats=_formats()) as file:
                 width = file.width
                 part = file.size if box is None else box[2:] - box[:2]
@@ -69,6 +75,9 @@ class Pictures:
         kind, data = "jpeg" if max(image.size) > 48 else "png", io.BytesIO()
         image.save(data, kind, quality=85 if side > 100 else 75)
         return Picture(data.getvalue(), f"image/{kind}")
+
+    def _file(self, name: str | None) -> Path | None:
+        return next((f / name for f in self._folders if name and os.path.isfile(f / name)), None)
 
     def _box(self, row: int) -> np.ndarray | None:
         table = self._columns

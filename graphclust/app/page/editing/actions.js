@@ -1,8 +1,8 @@
 // The edits that first ask the user something: naming, merging and moving.
-import { counted, h, icon } from "./dom.js";
+import { source } from "../data/library.js";
+import { counted, h, icon } from "../dom.js";
+import { sized } from "../parts/common.js";
 import { edit } from "./edits.js";
-import { source } from "./library.js";
-import { sized } from "./parts.js";
 import { clusterOption, pick } from "./picker.js";
 
 const badge = (name) => h(".avatar.blank", {}, icon(name));
@@ -10,15 +10,27 @@ const badge = (name) => h(".avatar.blank", {}, icon(name));
 export async function name(cluster) {
   async function suggest(text) {
     const typed = text !== cluster.name && text;
-    const { rows } = await source.clusters({ show: "named", query: typed || null, count: 20 });
-    const others = rows.filter((other) => other.id !== cluster.id);
+    const pages = await Promise.all(
+      ["named", "hidden"].map((show) => source.clusters({ show, query: typed || null, count: 20 })),
+    );
+    const others = pages.flatMap(({ rows }) => rows).filter((other) => other.name !== null && other.id !== cluster.id);
     const joins = (some) => some.map((other) => clusterOption(other, other.name, "Merge with "));
     const taken = others.filter((other) => other.name === text);
     const own = { value: text, picture: badge("pencil"), title: `Name it “${text}”` };
     const none = { value: "", picture: badge("close"), title: "Remove the name" };
     // What Enter takes is never a merge, unless its very name was typed.
-    const first = taken.length ? joins(taken) : text ? [own] : cluster.name ? [] : [{ picture: badge("pencil"), title: "Type a name" }];
-    return [...first, ...(cluster.name && !typed ? [none] : []), ...joins(others.filter((other) => other.name !== text))];
+    const first = taken.length
+      ? joins(taken)
+      : text
+        ? [own]
+        : cluster.name
+          ? []
+          : [{ picture: badge("pencil"), title: "Type a name" }];
+    return [
+      ...first,
+      ...(cluster.name && !typed ? [none] : []),
+      ...joins(others.filter((other) => other.name !== text)),
+    ];
   }
   const text = await pick({ title: `Name ${sized(cluster)}`, field: "Name", text: cluster.name ?? "", suggest });
   if (text !== undefined && text !== cluster.name) await edit("name", { cluster: cluster.id, name: text });
@@ -57,7 +69,11 @@ export async function move(items) {
   const except = items.every((item) => item.cluster.id === from) ? from : null;
   const fresh = { value: "new", picture: badge("plus"), title: "A new cluster" };
   const suggest = async (text) => [...(text ? [] : [fresh]), ...(await candidates(text, from, except))];
-  const to = await pick({ title: `Move ${counted(items.length, "item")} to`, field: "Name, keyword or number", suggest });
+  const to = await pick({
+    title: `Move ${counted(items.length, "item")} to`,
+    field: "Name, keyword or number",
+    suggest,
+  });
   if (to) await (to === "new" ? edit("split", { items: ids }) : edit("move", { items: ids, to: to.id }));
 }
 

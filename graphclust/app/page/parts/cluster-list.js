@@ -1,12 +1,14 @@
 // A list of clusters: cards with a cover for photos, and otherwise rows with keywords and typical members.
-import { name } from "./actions.js";
-import { clipped, counted, h, icon, number } from "./dom.js";
-import { editable, library } from "./library.js";
-import { clusterHref, columnsOf, dot, keywords, labelOf, picture, titleOf } from "./parts.js";
+import { editable, library } from "../data/library.js";
+import { clipped, counted, h, icon, number } from "../dom.js";
+import { name } from "../editing/actions.js";
+import { clusterHref, columnsOf, dot, keywords, labelOf, picture, titleOf } from "./common.js";
 
 export function clusterList(clusters, ticks) {
   const largest = Math.max(...clusters.map(({ size }) => size));
-  const shown = clusters.map((cluster) => (library.pictures ? card : row)(cluster, ticks?.box(cluster, titleOf(cluster)), largest));
+  const shown = clusters.map((cluster) =>
+    (library.pictures ? card : row)(cluster, ticks?.box(cluster, titleOf(cluster)), largest),
+  );
   return h(library.pictures ? "ul.cards" : "ul.topics", { "aria-label": "Clusters" }, shown);
 }
 
@@ -15,14 +17,25 @@ const opening = (cluster) => ({ href: clusterHref(cluster), "data-focus": `clust
 function naming(cluster) {
   if (!editable || cluster.level !== library.level) return null;
   const [label, onclick] = [`${cluster.name === null ? "Name" : "Rename"} ${titleOf(cluster)}`, () => name(cluster)];
-  const attributes = { type: "button", onclick, "aria-label": label, "data-entry-key": "n", "data-focus": `name ${cluster.id}` };
+  const attributes = {
+    type: "button",
+    onclick,
+    "aria-label": label,
+    "data-entry-key": "n",
+    "data-focus": `name ${cluster.id}`,
+  };
   return h("button.naming", attributes, cluster.name === null ? "Add a name" : icon("pencil"));
 }
 
 function card(cluster, box) {
   const covers = cluster.items.slice(0, cluster.items.length < 4 ? 1 : 4).map((item) => picture(item));
   const title = h(cluster.name === null ? "span.title.unnamed" : "span.title", {}, titleOf(cluster));
-  const foot = h(".foot", {}, h("small", {}, counted(cluster.size, "item"), cluster.hidden && " · hidden"), naming(cluster));
+  const foot = h(
+    ".foot",
+    {},
+    h("small", {}, counted(cluster.size, "item"), cluster.hidden && " · hidden"),
+    naming(cluster),
+  );
   return h("li.entry", {}, h("a.open", opening(cluster), h(".cover", {}, covers), title), box, foot);
 }
 
@@ -40,7 +53,8 @@ function row(cluster, box, largest) {
 }
 
 function typical(items) {
-  if (library.text !== null) return [...new Set(items.map(labelOf))].slice(0, 2).map((text) => h("p", {}, clipped(text, 300)));
+  if (library.text !== null)
+    return [...new Set(items.map(labelOf))].slice(0, 2).map((text) => h("p", {}, clipped(text, 300)));
   const columns = library.network ? [] : columnsOf(items[0]).filter(([, value]) => value !== null);
   if (!columns.length) return h("p", {}, items.map(labelOf).join(", "));
   return h("p", {}, clipped([items[0].id, ...columns.map((pair) => pair.join(": "))].join(" · "), 300));

@@ -1,14 +1,19 @@
 // All the clusters of a level.
-import { hide, merge } from "./actions.js";
-import { clusterList } from "./cluster-list.js";
-import { button, counted, h } from "./dom.js";
-import { edit } from "./edits.js";
-import { editable, levelOf, library, source } from "./library.js";
-import { choices, clusterChip, empty, heading, levelMenu, pager, range } from "./parts.js";
-import { href } from "./route.js";
-import { selection } from "./selection.js";
+import { editable, levelOf, library, source } from "../data/library.js";
+import { button, counted, h } from "../dom.js";
+import { hide, merge } from "../editing/actions.js";
+import { edit } from "../editing/edits.js";
+import { selection } from "../editing/selection.js";
+import { clusterList } from "../parts/cluster-list.js";
+import { choices, clusterChip, empty, heading, levelMenu, pager, range } from "../parts/common.js";
+import { href } from "../route.js";
 
-const SHOWN = [[null, "All"], ["named", "Named"], ["unnamed", "Unnamed"], ["hidden", "Hidden"]];
+const SHOWN = [
+  [null, "All"],
+  ["named", "Named"],
+  ["unnamed", "Unnamed"],
+  ["hidden", "Hidden"],
+];
 const NONE = {
   named: ["No cluster has a name yet", editable && "Choose “Add a name” on any cluster."],
   unnamed: ["Every cluster has a name"],
@@ -23,9 +28,18 @@ export async function clustersView(route) {
     route.within && source.cluster({ level: Number(parentLevel), id: parentId }),
   ]);
   const ticks = clusterTicks(level);
-  const about = parent ? ["that share items with ", clusterChip(parent)] : !route.show && `of ${counted(library.items, "item")}`;
+  const about = parent
+    ? ["that share items with ", clusterChip(parent)]
+    : !route.show && `of ${counted(library.items, "item")}`;
   return [
-    h(".head", {}, h(".name", {}, heading(counted(total, route.show ? `${route.show} cluster` : "cluster")), h("p", {}, about)), choices("Show", "show", SHOWN), levelMenu(level)),
+    h(
+      ".head",
+      {},
+      h(".name", {}, heading(counted(total, route.show ? `${route.show} cluster` : "cluster")), h("p", {}, about)),
+      choices("Show", "show", SHOWN),
+      levelMenu(level),
+    ),
+    library.warning && h(".notice", {}, library.warning),
     otherLevel(level),
     rows.length ? clusterList(rows, ticks) : empty(...(NONE[route.show] ?? ["No clusters here"])),
     pager(total, page),

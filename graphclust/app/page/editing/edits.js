@@ -1,6 +1,6 @@
 // Sending an edit, and telling the user what it did.
-import { button, fill, h, iconButton, toast } from "./dom.js";
-import { library, source } from "./library.js";
+import { library, source } from "../data/library.js";
+import { button, fill, h, iconButton, toast } from "../dom.js";
 
 let busy = false;
 let timer;
@@ -8,7 +8,10 @@ let timer;
 export function say(message, { failed = false, action } = {}) {
   const text = message[0].toUpperCase() + message.slice(1);
   const dismiss = () => fill(toast);
-  fill(toast, h(failed ? ".toast.failed" : ".toast", {}, h("span", {}, text), action, iconButton("close", "Dismiss", dismiss)));
+  fill(
+    toast,
+    h(failed ? ".toast.failed" : ".toast", {}, h("span", {}, text), action, iconButton("close", "Dismiss", dismiss)),
+  );
   clearTimeout(timer);
   if (!failed) timer = setTimeout(dismiss, 12000);
 }

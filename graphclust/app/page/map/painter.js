@@ -1,7 +1,7 @@
 // Drawing the map. Items are asked for only once they are near enough to need a label or a picture.
-import { clipped } from "./dom.js";
-import { library, source } from "./library.js";
-import { labelOf, titleOf } from "./parts.js";
+import { library, source } from "../data/library.js";
+import { clipped } from "../dom.js";
+import { labelOf, titleOf } from "../parts/common.js";
 
 const MANY = 20000; // more dots than this go straight into a pixel buffer, and more edges are left out
 const LABELS = 150;
@@ -38,20 +38,27 @@ export class Painter {
     this.#edges(rows);
     if (rows.length <= MANY) this.#dots(rows);
     const pictured = library.pictures && rows.length <= PICTURES && places.typical * camera.scale > 9;
-    const close = rows.length <= (library.network ? MANY : PICTURES) && !library.pictures;
-    const labelled = near ? [...near] : close ? [...rows].filter(this.lit).sort((a, b) => places.radii[b] - places.radii[a]) : [];
     if (pictured) this.#pictures(rows);
     if (near) this.#ring(focus.row);
     else this.#titles(pictured);
-    if (!library.pictures && (library.network || near || places.typical * camera.scale > 22)) this.#labels(labelled.slice(0, LABELS));
+    if (library.pictures) return;
+    if (near) this.#labels([...near].slice(0, LABELS));
+    else if (library.network || places.typical * camera.scale > 22) {
+      this.#labels(places.largest(rows.filter(this.lit), rows.length > 2000 ? LABELS / 5 : LABELS));
+    }
   }
 
   #at = (row) => [this.camera.screenX(this.places.x(row)), this.camera.screenY(this.places.y(row))];
   #radius = (row) => Math.max(this.places.radii[row] * this.camera.scale, 0.8);
-  #color = (row) => `rgb(${this.places.level.colors.subarray(3 * this.places.level.of[row], 3 * this.places.level.of[row] + 3)})`;
+  #color = (row) =>
+    `rgb(${this.places.level.colors.subarray(3 * this.places.level.of[row], 3 * this.places.level.of[row] + 3)})`;
 
   #pixels(rows, ratio) {
-    const { camera, places, canvas: { width, height } } = this;
+    const {
+      camera,
+      places,
+      canvas: { width, height },
+    } = this;
     const { of, colors } = places.level;
     const image = this.pen.createImageData(width, height);
     const pixels = new Uint32Array(image.data.buffer);
@@ -68,7 +75,11 @@ export class Painter {
   }
 
   #edges(rows) {
-    const { pen, focus, places: { edges, radii } } = this;
+    const {
+      pen,
+      focus,
+      places: { edges, radii },
+    } = this;
     const seen = new Uint8Array(radii.length);
     const pairs = [];
     for (const row of rows) seen[row] = 1;
@@ -88,7 +99,11 @@ export class Painter {
     };
     const faint = focus.row === undefined ? 1 : 0.4;
     stroke(pairs, faint * Math.min(0.25, 6 / Math.sqrt(pairs.length)), 1, library.directed && pairs.length < 1000);
-    stroke((focus.neighbors ?? []).slice(0, MANY).map((other) => [focus.row, other]), 0.6, 1.5);
+    stroke(
+      (focus.neighbors ?? []).slice(0, MANY).map((other) => [focus.row, other]),
+      0.6,
+      1.5,
+    );
     pen.globalAlpha = 1;
   }
 
@@ -123,7 +138,8 @@ export class Painter {
     const { pen } = this;
     for (const item of this.known(rows)) {
       const src = source.thumbnail(item);
-      if (src && !this.#images.has(src)) this.#images.set(src, Object.assign(new Image(), { onload: this.redraw, src }));
+      if (src && !this.#images.has(src))
+        this.#images.set(src, Object.assign(new Image(), { onload: this.redraw, src }));
       const image = this.#images.get(src);
       if (!image?.complete || !image.naturalWidth) continue;
       const [[x, y], radius] = [this.#at(item.row), this.#radius(item.row)];
@@ -144,16 +160,26 @@ export class Painter {
   }
 
   #titles(above) {
-    const { pen, camera, places: { level, centres, spreads } } = this;
+    const {
+      pen,
+      camera,
+      places: { level, centres, spreads },
+    } = this;
     Object.assign(pen, { font: "600 12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
     for (let place = 0; place < level.ids.length && this.taken.length < 60; place++) {
       const radius = spreads[place] * camera.scale;
       if (place !== this.focus.place && (radius < 16 || level.sizes[place] < 2 || level.hidden[place])) continue;
       const cluster = level.cluster(place);
       if (library.network && cluster.name === null && place !== this.focus.place) continue; // its nodes have labels
-      const text = clipped(cluster.name ?? (cluster.keywords.slice(0, 2).join(", ") || titleOf(cluster)), 28);
+      const text = clipped(
+        cluster.name ?? (cluster.keywords.slice(0, library.text === null ? 0 : 2).join(", ") || titleOf(cluster)),
+        28,
+      );
       const width = pen.measureText(text).width + 14;
-      const [x, y] = [camera.screenX(centres[2 * place]), camera.screenY(centres[2 * place + 1]) - (above ? radius + 6 : 0)];
+      const [x, y] = [
+        camera.screenX(centres[2 * place]),
+        camera.screenY(centres[2 * place + 1]) - (above ? radius + 6 : 0),
+      ];
       if (!this.#room(x, y, width + 4, 24)) continue;
       pen.fillStyle = this.paper;
       pen.beginPath();
@@ -166,7 +192,12 @@ export class Painter {
 
   #labels(rows) {
     const { pen } = this;
-    Object.assign(pen, { font: "12px system-ui, sans-serif", textAlign: "center", textBaseline: "middle", lineJoin: "round" });
+    Object.assign(pen, {
+      font: "12px system-ui, sans-serif",
+      textAlign: "center",
+      textBaseline: "middle",
+      lineJoin: "round",
+    });
     Object.assign(pen, { fillStyle: this.ink, strokeStyle: this.paper, lineWidth: 3 });
     for (const item of this.known(rows)) {
       const [text, [x, y]] = [clipped(labelOf(item), 24), this.#at(item.row)];

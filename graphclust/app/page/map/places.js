@@ -1,5 +1,5 @@
 // Where the items and clusters lie on the map.
-import { unpack } from "./packed.js";
+import { unpack } from "../data/packed.js";
 
 export class Places {
   constructor(map, level) {
@@ -16,7 +16,8 @@ export class Places {
       this.centres[2 * place + 1] += this.y(row) / level.sizes[place];
     });
     level.of.forEach((place, row) => {
-      this.spreads[place] += (this.x(row) - this.centres[2 * place]) ** 2 + (this.y(row) - this.centres[2 * place + 1]) ** 2;
+      this.spreads[place] +=
+        (this.x(row) - this.centres[2 * place]) ** 2 + (this.y(row) - this.centres[2 * place + 1]) ** 2;
     });
     this.spreads = this.spreads.map((sum, place) => Math.sqrt((2 * sum) / level.sizes[place]) + this.typical);
   }
@@ -46,9 +47,18 @@ export class Places {
     let count = 0;
     for (let row = 0; row < rows.length; row++) {
       const radius = this.radii[row];
-      if (Math.abs(this.x(row) - camera.x) < across + radius && Math.abs(this.y(row) - camera.y) < down + radius) rows[count++] = row;
+      if (Math.abs(this.x(row) - camera.x) < across + radius && Math.abs(this.y(row) - camera.y) < down + radius)
+        rows[count++] = row;
     }
     return rows.subarray(0, count);
+  }
+
+  // The `count` of these rows that have the largest dots, which in a network are its hubs.
+  largest(rows, count) {
+    this.bySize ??= Uint32Array.from(this.radii.keys()).sort((a, b) => this.radii[b] - this.radii[a]);
+    const given = new Uint8Array(this.radii.length);
+    for (const row of rows) given[row] = 1;
+    return this.bySize.filter((row) => given[row]).slice(0, count);
   }
 
   // The row whose dot is nearest to a point of the screen and within `reach` pixels of it, or -1.

@@ -1,12 +1,12 @@
 // The map, beside a panel with the largest clusters, or the chosen cluster or item.
-import { Camera, steer } from "./camera.js";
-import { clipped, counted, fill, h, iconButton, number } from "./dom.js";
-import { details, whole } from "./item-details.js";
-import { levelOf, library, source } from "./library.js";
-import { Painter } from "./painter.js";
-import { clusterHref, dot, heading, keywords, labelOf, levelMenu, picture, titleOf } from "./parts.js";
-import { Places } from "./places.js";
-import { current, go, here, note } from "./route.js";
+import { levelOf, library, source } from "../data/library.js";
+import { clipped, counted, fill, h, iconButton, number } from "../dom.js";
+import { Camera, steer } from "../map/camera.js";
+import { Painter } from "../map/painter.js";
+import { Places } from "../map/places.js";
+import { clusterHref, dot, heading, keywords, labelOf, levelMenu, picture, titleOf } from "../parts/common.js";
+import { details, whole } from "../parts/item-details.js";
+import { current, go, here, note } from "../route.js";
 
 const LISTED = 50;
 let shown = null; // the map that was drawn last, which a change of focus keeps
@@ -31,13 +31,29 @@ function legend(clusters, focused, level) {
     const [cluster, open] = [clusters.cluster(place), place === focused];
     const address = here({ cluster: open ? null : cluster.id, at: null });
     const text = h("span", {}, titleOf(cluster), !open && h("small", {}, cluster.keywords.slice(0, 4).join(", ")));
-    const link = h("a", { href: address, "aria-current": open && "true", "data-focus": `cluster ${cluster.id}` }, dot(cluster), text, h("small", {}, number(cluster.size)));
-    return h("li", {}, link, open && h(".opened", {}, keywords(cluster), h("a.button.primary", { href: clusterHref(cluster) }, "Open the cluster")));
+    const link = h(
+      "a",
+      { href: address, "aria-current": open && "true", "data-focus": `cluster ${cluster.id}` },
+      dot(cluster),
+      text,
+      h("small", {}, number(cluster.size)),
+    );
+    return h(
+      "li",
+      {},
+      link,
+      open &&
+        h(".opened", {}, keywords(cluster), h("a.button.primary", { href: clusterHref(cluster) }, "Open the cluster")),
+    );
   };
   const places = [...clusters.ids.keys()].filter((place) => !clusters.hidden[place]).slice(0, LISTED);
   return [
     h("header", {}, heading("Map"), levelMenu(level)),
-    h("p.hint", {}, `Choose a ${library.network ? "node" : "dot"} to see it and its neighbours. Zoom in for ${library.pictures ? "pictures" : "labels"}.`),
+    h(
+      "p.hint",
+      {},
+      `Choose a ${library.network ? "node" : "dot"} to see it and its neighbours. Zoom in for ${library.pictures ? "pictures" : "labels"}.`,
+    ),
     h("ul.neighbors", {}, (focused < 0 || places.includes(focused) ? places : [focused, ...places]).map(entry)),
   ];
 }
@@ -65,7 +81,11 @@ function stage(map, coloring) {
     const [item] = row < 0 ? [] : await source.items({ rows: [row] });
     if (!item || row !== pointedRow) return;
     const cluster = coloring.cluster(coloring.of[row]);
-    fill(tip, library.pictures && picture(item), h("span", {}, clipped(labelOf(item), 140), h("small", {}, titleOf(cluster)))).hidden = false;
+    fill(
+      tip,
+      library.pictures && picture(item),
+      h("span", {}, clipped(labelOf(item), 140), h("small", {}, titleOf(cluster))),
+    ).hidden = false;
     tip.style.left = `${Math.max(Math.min(x + 14, camera.width - tip.offsetWidth - 4), 0)}px`;
     tip.style.top = `${Math.min(y + 14, camera.height - tip.offsetHeight - 4)}px`;
   }
@@ -106,6 +126,7 @@ function stage(map, coloring) {
     iconButton("fit", "Show everything", () => moved(camera.frame(everything)), { key: "0" }),
   ];
   const drawn = places.edges.length / 2;
-  const partial = drawn < map.allEdges && h("small.partial", {}, `The heaviest ${number(drawn)} of ${counted(map.allEdges, "edge")}`);
+  const partial =
+    drawn < map.allEdges && h("small.partial", {}, `The heaviest ${number(drawn)} of ${counted(map.allEdges, "edge")}`);
   return { places, show, element: h(".stage", {}, canvas, tip, h(".zooms", {}, zooms), partial) };
 }

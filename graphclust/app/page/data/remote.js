@@ -14,7 +14,18 @@ export function remote() {
     return response.json();
   }
 
-  const names = ["overview", "clusters", "cluster", "members", "similar", "search", "item", "items", "questions", "map"];
+  const names = [
+    "overview",
+    "clusters",
+    "cluster",
+    "members",
+    "similar",
+    "search",
+    "item",
+    "items",
+    "questions",
+    "map",
+  ];
   return {
     ...Object.fromEntries(names.map((name) => [name, (given) => request(name, given)])),
     async coloring({ level }) {

@@ -1,5 +1,5 @@
 // The clustering that the page shows: where its data comes from, and what was last heard of it.
-import { byId } from "./dom.js";
+import { byId } from "../dom.js";
 import { offline } from "./offline.js";
 import { remote } from "./remote.js";
 

@@ -1,5 +1,5 @@
 // Ticking clusters or items, and the bar of what can be done with them. Ticks last across pages of one list.
-import { button, counted, fill, h, iconButton } from "./dom.js";
+import { button, counted, fill, h, iconButton } from "../dom.js";
 
 let scope;
 const chosen = new Map();
@@ -21,7 +21,9 @@ export function selection(list, noun, actions) {
     for (const { thing, input } of boxes) input.checked = chosen.has(thing.id);
     bar.hidden = !chosen.size;
     if (bar.hidden) return fill(bar);
-    const all = boxes.some(({ input }) => !input.checked) && button("All", () => set(boxes, true), { key: "a", kind: "quiet", title: "Select all on this page" });
+    const all =
+      boxes.some(({ input }) => !input.checked) &&
+      button("All", () => set(boxes, true), { key: "a", kind: "quiet", title: "Select all on this page" });
     const clear = iconButton("close", "Clear the selection", () => update(chosen.clear()), { key: "Escape" });
     return fill(bar, clear, h("b", {}, counted(chosen.size, noun)), all, actions([...chosen.values()]));
   }

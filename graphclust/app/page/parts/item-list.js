@@ -1,9 +1,9 @@
 // A list of items: a grid of pictures, or else a table of their texts or columns.
-import { move } from "./actions.js";
-import { button, clipped, h } from "./dom.js";
-import { editable, library } from "./library.js";
-import { clusterChip, columnsOf, itemHref, labelOf, picture, titleOf } from "./parts.js";
-import { selection } from "./selection.js";
+import { editable, library } from "../data/library.js";
+import { button, clipped, h } from "../dom.js";
+import { move } from "../editing/actions.js";
+import { selection } from "../editing/selection.js";
+import { clusterChip, columnsOf, itemHref, labelOf, picture, titleOf } from "./common.js";
 
 const COLUMNS = 12; // of the user's; an item's details have them all
 
@@ -28,17 +28,35 @@ function table(items, ticks, mixed) {
   if (!items.length) return null;
   const labelled = library.text ?? library.label;
   const own = (item) => [...(labelled === null ? [] : [["id", item.id]]), ...columnsOf(item).slice(0, COLUMNS)];
-  const names = [library.columns[labelled] ?? "id", ...(mixed ? ["cluster"] : []), ...own(items[0]).map(([name]) => name), "confidence"];
+  const names = [
+    library.columns[labelled] ?? "id",
+    ...(mixed ? ["cluster"] : []),
+    ...own(items[0]).map(([name]) => name),
+    "confidence",
+  ];
   const row = (item) =>
     h(
       "tr.entry",
       {},
       ticks && h("td.ticks", {}, ticks.box(item, item.id)),
-      h(library.text === null ? "td" : "td.prose", {}, h("a.open", opening(item), clipped(labelOf(item), 400) || "(empty)")),
+      h(
+        library.text === null ? "td" : "td.prose",
+        {},
+        h("a.open", opening(item), clipped(labelOf(item), 400) || "(empty)"),
+      ),
       mixed && h("td", {}, clusterChip(item.cluster)),
       own(item).map(([, value]) => h("td.value", {}, clipped(value ?? "", 80))),
       h("td.value", {}, `${item.confidence}%`),
     );
-  const head = h("tr", {}, ticks && h("td"), names.map((name) => h("th", { scope: "col" }, name)));
-  return h(".scrolling", {}, h("table", { "aria-label": "Items" }, h("thead", {}, head), h("tbody", {}, items.map(row))));
+  const head = h(
+    "tr",
+    {},
+    ticks && h("td"),
+    names.map((name) => h("th", { scope: "col" }, name)),
+  );
+  return h(
+    ".scrolling",
+    {},
+    h("table", { "aria-label": "Items" }, h("thead", {}, head), h("tbody", {}, items.map(row))),
+  );
 }

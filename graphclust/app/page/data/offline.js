@@ -15,7 +15,11 @@ export function offline(data) {
     if (!data.levels[number]) throw new Error(`there is no level ${number}`);
     if (levels[number]) return levels[number];
     const ofLeaf = unpack(data.levels[number].ofLeaf, Uint32Array);
-    const level = unpackLevel(number, data.levels[number], leaves.map((leaf) => ofLeaf[leaf]));
+    const level = unpackLevel(
+      number,
+      data.levels[number],
+      leaves.map((leaf) => ofLeaf[leaf]),
+    );
     let total = 0;
     const ends = level.sizes.map((size) => (total += size) - size);
     const sorted = new Uint32Array(order.length);
@@ -32,8 +36,17 @@ export function offline(data) {
 
   const values = (row) => columns.map((column) => column[row] ?? null);
   const cluster = (row) => levelOf().cluster(levelOf().of[row]);
-  const item = (row) => ({ row, id: ids[row], values: values(row), confidence: confidence[row], cluster: cluster(row) });
-  const card = (level, place) => ({ ...level.cluster(place), items: Array.from(level.rows(place).slice(0, TYPICAL), item) });
+  const item = (row) => ({
+    row,
+    id: ids[row],
+    values: values(row),
+    confidence: confidence[row],
+    cluster: cluster(row),
+  });
+  const card = (level, place) => ({
+    ...level.cluster(place),
+    items: Array.from(level.rows(place).slice(0, TYPICAL), item),
+  });
   const page = (all, { start = 0, count }, shown) => ({
     total: all.length,
     rows: Array.from(all.slice(start, start + count), (each) => shown(each)),
@@ -51,11 +64,16 @@ export function offline(data) {
     clusters({ level: number, show, query = "", within, ...range }) {
       const level = levelOf(number);
       const text = query.trim().toLowerCase();
-      const exact = (place) => String(level.ids[place]) === text.replace(/^#/, "");
+      const exact = (place) =>
+        String(level.ids[place]) === text.replace(/^#/, "") || level.cluster(place).name?.toLowerCase() === text;
       let places = [...level.ids.keys()];
       if (within) {
         const [other, id] = within.split(",").map(Number);
-        const met = new Set(levelOf(other).rows(levelOf(other).place(id)).map((row) => level.of[row]));
+        const met = new Set(
+          levelOf(other)
+            .rows(levelOf(other).place(id))
+            .map((row) => level.of[row]),
+        );
         places = places.filter((place) => met.has(place));
       }
       places = places.filter((place) => {
@@ -76,7 +94,11 @@ export function offline(data) {
       searched ??= ids.map((id, row) => [id, ...values(row)].join("\n").toLowerCase());
       const words = query.toLowerCase().match(/\S+/g);
       const rows = words ? [...ids.keys()].filter((row) => words.every((word) => searched[row].includes(word))) : [];
-      return page(firstIf(rows, (row) => ids[row] === query), range, item);
+      return page(
+        firstIf(rows, (row) => ids[row] === query),
+        range,
+        item,
+      );
     },
 
     item({ id }) {
