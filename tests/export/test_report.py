@@ -61,6 +61,8 @@ def test_a_thumbnail_shows_the_box_of_the_upright_photo(tmp_path):
     photo.rotate(90, expand=True).save(tmp_path / "a.jpg", exif=turned)
     made = pictures(tmp_path, "a.jpg", box=[[1050, 50, 1550, 550]])
     assert np.allclose(pixels(made.thumbnail(0, 96)), (0, 0, 255), atol=5)
+    tall = pixels(pictures(tmp_path, "a.jpg", box=[[1500, 0, 1600, 400]]).thumbnail(0, 96))
+    assert tall.shape == (96, 96, 3) and np.allclose(tall, (0, 0, 255), atol=5)  # no padding at the edge
     whole = pixels(made.photo(0, 800))
     assert whole.shape == (600, 800, 3) and whole[25, 650, 1] > 150 > whole[150, 650, 1]  # the outline
 

@@ -256,7 +256,7 @@ class Catalog:
         return rows[np.argsort(-typicality, kind="stable")]
 
     def _match(self, level: int, text: str) -> np.ndarray:
-        """Per cluster, 2 if the text is its id or name, 1 if its name or keywords hold it, and otherwise 0."""
+        """Per cluster, 2 if the text is its id or name, 1 if its name or keywords hold it, else 0."""
         groups, names = self.groups(level), {id_: name.lower() for id_, name in self.names(level).items()}
         partly = np.isin(groups.ids, [id_ for id_, name in names.items() if text in name])
         partly |= np.array([text in " ".join(words).lower() for words in groups.keywords], np.bool_)

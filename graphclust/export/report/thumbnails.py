@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 BOX = ("left", "top", "right", "bottom")
+MARGIN = 1.1  # a thumbnail's side, over the longer side of its box
+SHARP = 160  # pixels that a thumbnail needs; a large JPEG is decoded at a fraction that still has them
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF", "HEIF")
 _IMAGE = r"(?i)\.(jpe?g|png|webp|bmp|gif|tiff?|p[gp]m|avif|hei[cf])$"
 
@@ -40,7 +42,7 @@ class Pictures:
         return any(map(self._file, sample[:: 1 + len(sample) // 200]))
 
     def thumbnail(self, row: int, side: int) -> Picture | None:
-        """A square of at most `side` pixels from the item's box, or None if the image cannot be read."""
+        """A square of at most `side` pixels round the item's box, or None if the image cannot be read."""
         return self._made(row, side, whole=False)
 
     def photo(self, row: int, side: int) -> Picture | None:
@@ -56,8 +58,8 @@ class Pictures:
         try:
             with Image.open(path, formats=_formats()) as file:
                 width = file.width
-                part = file.size if box is None else box[2:] - box[:2]
-                shrink = (max(file.size) if whole else min(part)) / side
+                part = min(file.size) if box is None else MARGIN * max(box[2:] - box[:2])
+                shrink = max(file.size) / side if whole else part / min(side, SHARP)
                 file.draft("RGB", (max(int(file.width / shrink), 1), max(int(file.height / shrink), 1)))
                 scale, image = file.width / width, ImageOps.exif_transpose(file)
             if whole:
@@ -68,7 +70,7 @@ class Pictures:
                     line = 1 + max(image.size) // 400
                     ImageDraw.Draw(image).rounded_rectangle(corners, 2 * line, None, "#ffd43b", line)
             else:
-                image = _opaque(image if box is None else image.crop(tuple(box * scale)))
+                image = _opaque(image if box is None else image.crop(_square(box * scale, image.size)))
                 image = ImageOps.fit(image, (max(min(side, *image.size), 1),) * 2)
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
             return None
@@ -110,6 +112,13 @@ def _formats() -> list[str]:
         pillow_heif.register_heif_opener()
     Image.init()
     return [name for name in _FORMATS if name in Image.OPEN]
+
+
+def _square(box: np.ndarray, size: tuple[int, int]) -> tuple[float, float, float, float]:
+    """The square round a box, moved and if need be shrunk to lie in an image of this size."""
+    side = min(MARGIN * max(box[2:] - box[:2]), *size)
+    left, top = np.clip((box[:2] + box[2:] - side) / 2, 0, np.subtract(size, side))
+    return left, top, left + side, top + side
 
 
 def _opaque(image: "Image") -> "Image":
