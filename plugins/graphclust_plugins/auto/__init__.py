@@ -1,5 +1,1 @@
-"""The default clusterer."""
 
-from .clusterer import Auto
-
-__all__ = ["Auto"]

@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 from .. import network
-from .stages import curriculum, train
+from .stages import make_examples, train
 
 
 def main(
@@ -19,7 +19,7 @@ def main(
 ) -> None:
     """Train on generated data, and on resampled parts of any labelled sets."""
     labelled = [(data["x"].astype(np.float32), data["y"]) for data in map(np.load, sets or [])]
-    network.save(train(curriculum(generated, labelled, seed), seed, steps), out)
+    network.save(train(make_examples(generated, labelled, seed), seed, steps), out)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,15 @@
-"""The pairs of clusters that might be one, and the features that a merge is judged on."""
+"""The pairs of clusters that might be one, and the features that a merge is scored on."""
 
 from functools import reduce
 
 import numpy as np
 
 from .clusters import BEST, CLOSE, COUNT, FAR, MASS, PARTNERS, Links, Shapes, gaps
-from .lists import K, Lists, squash
-from .usual import Usual
+from ..lists import K, Lists, squash
+from .prior import Prior
 
-TRIED = 4  # partners of each cluster that are judged
-LOOSEST = 0.12  # the least mean centred cosine within a cluster, and twice the least across a merge
+TRIED = 4  # partners of each cluster that are scored
+MIN_COSINE = 0.12  # the least mean centred cosine within a cluster, and twice the least across a merge
 SHARED = 12  # the last features of a row, which describe all the data
 TINY = np.float32(1e-9)
 
@@ -23,9 +23,9 @@ class Pairs:
     """`small[i]` and `large[i]` are a candidate pair; `rows(a, b)` gives features for a range of them."""
 
     def __init__(
-        self, shapes: Shapes, links: Links, lists: Lists, floor: float, heat: np.ndarray | None
+        self, shapes: Shapes, links: Links, lists: Lists, floor: float, activity: np.ndarray | None
     ) -> None:
-        """Pairs with no arc of a chance above `floor` are left out, and those whose heats sum to under 2."""
+        """Pairs with no arc of a probability above `floor` are left out, and those whose heats sum to under 2."""
         self.shapes, self.links, self.items = shapes, links, lists.items
         sizes, partners = shapes.sizes, links.partners[:, :TRIED]
         count, own = len(sizes), np.arange(len(sizes), dtype=np.int32)[:, None]
@@ -40,11 +40,11 @@ class Pairs:
             listed, np.log(apart + shapes.spreads[:, None] + shapes.spreads[partners] + TINY), 1
         )
         self.cosines = np.where(listed, self._cosine(own, partners, apart), 0)
-        self.traits = self._traits(partners)
+        self.descriptors = self._descriptors(partners)
 
         tried = listed & (links.to_partner[:, :TRIED, BEST] > floor)
-        if heat is not None:
-            tried &= heat[:, None] + heat[partners] >= 2
+        if activity is not None:
+            tried &= activity[:, None] + activity[partners] >= 2
         a, place = np.nonzero(tried)
         b = partners[a, place]
         ahead = (sizes[a] < sizes[b]) | ((sizes[a] == sizes[b]) & (a < b))
@@ -53,7 +53,7 @@ class Pairs:
         scatter = sizes[a] * spreads[a] + sizes[b] * spreads[b] + apart * sizes[a] * sizes[b] / total
         joined = 2 * scatter / (total - 1)  # the mean squared distance within the two together
         if lists.points is not None and lists.points.space.metric == "cosine":
-            once &= (joined < 1 - LOOSEST) & (apart + spreads[a] + spreads[b] < 1 - LOOSEST / 2)
+            once &= (joined < 1 - MIN_COSINE) & (apart + spreads[a] + spreads[b] < 1 - MIN_COSINE / 2)
         self.small, self.large = np.where(ahead, a, b)[once], np.where(ahead, b, a)[once]
         self.apart, self.joined = apart[once], joined[once]
 
@@ -65,7 +65,7 @@ class Pairs:
             2 * np.sqrt(self.lengths[a] * self.lengths[b]) + TINY
         )
 
-    def _traits(self, partners: np.ndarray) -> np.ndarray:
+    def _descriptors(self, partners: np.ndarray) -> np.ndarray:
         """Per cluster: its own shape, and that of the clusters around it, which shows what is usual here."""
         sizes, links = self.shapes.sizes, self.links
         inside, outside, means = links.inside, links.outside, links.means
@@ -141,7 +141,7 @@ class Pairs:
             *(column * self.has_vectors for column in geometry),
         ]
 
-    def rows(self, start: int, stop: int, usual: Usual | None) -> np.ndarray:
+    def rows(self, start: int, stop: int, prior: Prior | None) -> np.ndarray:
         a, b, apart = self.small[start:stop], self.large[start:stop], self.apart[start:stop]
         sizes, spreads = self.shapes.sizes, self.shapes.spreads
         total = sizes[a] + sizes[b]
@@ -159,7 +159,7 @@ class Pairs:
         joined = np.log(self.joined[start:stop] + TINY)
         geometry += [squash(joined, 1), squash(joined - self.width[b], 0.1)]
         columns = [
-            *(usual.features(sizes[a], sizes[b], joined * self.has_vectors) if usual else []),
+            *(prior.features(sizes[a], sizes[b], joined * self.has_vectors) if prior else []),
             np.log(np.maximum(total / self.items, 0.01)),
             np.log(total),
             *(column * self.has_vectors for column in geometry),
@@ -169,8 +169,8 @@ class Pairs:
         return np.hstack(
             [
                 np.array(columns, np.float32).T,
-                self.traits.take(a, 0),
-                self.traits.take(b, 0),
+                self.descriptors.take(a, 0),
+                self.descriptors.take(b, 0),
                 np.tile(self.whole, (len(a), 1)),
             ]
         )

@@ -5,27 +5,27 @@ import numpy as np
 from graphclust.parallel import kernel, map_blocks
 
 from .clusters import COUNT, MASS, compact, gaps
-from .lists import K, squash
-from .merging import Stage
-from .network import Network, sigmoid
-from .pairs import LOOSEST, TINY
+from ..lists import K, squash
+from .rounds import Stage
+from ..network import Network, sigmoid
+from .pairs import MIN_COSINE, TINY
 
 LEAST = 0.3  # a member's mean centred cosine to its cluster, as a share of that within the cluster
-HELD = 3  # the feature that is the mean chance of the arcs that a node could have into the cluster
+HELD = 3  # the feature that is the mean probability of the arcs that a node could have into the cluster
 
 
 class Options:
     """For each node, its own cluster without it and the other one that its arcs favour."""
 
     def __init__(self, stage: Stage) -> None:
-        self.lists, self.chance, self.nodes = stage.lists, stage.chance, stage.nodes
+        self.lists, self.probability, self.nodes = stage.lists, stage.probability, stage.nodes
         self.labels, self.shapes = stage.labels, stage.shapes
         self.links, self.pairs = stage.pairs.links, stage.pairs
 
     def rows(self, a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
         """The clusters (2, b - a), with -1 where there is none, and a row of features for each."""
         lists, shapes, pairs, nodes = self.lists, self.shapes, self.pairs, self.nodes[a:b]
-        clusters, sums = _options(lists.near, self.chance, self.labels, a, b)
+        clusters, sums = _options(lists.near, self.probability, self.labels, a, b)
         sizes = shapes.sizes[clusters] - np.array([[1], [0]], np.float32)
         clusters[sizes == 0] = -1
         sizes = np.maximum(sizes, 1)
@@ -42,7 +42,7 @@ class Options:
             cosine = np.clip(dot / (np.sqrt(own * theirs) + TINY), -1, 1)
             if lists.points.space.metric == "cosine":
                 cohesion = np.maximum(1 - np.exp(pairs.width[clusters]), 0)
-                clusters[1 - np.exp(across) < np.maximum(LEAST * cohesion, LOOSEST / 2)] = -1
+                clusters[1 - np.exp(across) < np.maximum(LEAST * cohesion, MIN_COSINE / 2)] = -1
         clusters[1, sums[1, 1] == 0] = -1
         real = (clusters >= 0).astype(np.float32)
         count, mass, best, close = sums
@@ -58,7 +58,7 @@ class Options:
                 np.log(sizes),
                 count / np.minimum(sizes, K),
                 mass / np.minimum(sizes, K),
-                mass / (self.chance[a:b].sum(1) + TINY),
+                mass / (self.probability[a:b].sum(1) + TINY),
                 mass / (count + TINY),
                 best,
                 close,
@@ -71,14 +71,14 @@ class Options:
         )
         shared = np.column_stack([squash(nodes[:, 2:3] - nodes[:, :2], 0.3), nodes[:, 3:]])
         rows = [
-            np.hstack([facts[:, side].T, facts[:, 1 - side].T, shared, pairs.traits[clusters[side]], flags])
+            np.hstack([facts[:, side].T, facts[:, 1 - side].T, shared, pairs.descriptors[clusters[side]], flags])
             for side in (0, 1)
             for flags in [np.tile(np.array([side, pairs.has_vectors, *pairs.whole], np.float32), (b - a, 1))]
         ]
         return clusters, np.vstack(rows)
 
 
-def settle(options: Options, network: Network, bar: float) -> tuple[np.ndarray, np.ndarray]:
+def reassign(options: Options, network: Network, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """Final labels and confidences. A node leaves its cluster only for a clearly better choice."""
     n = len(options.labels)
     labels, confidence = np.empty(n, np.int32), np.empty(n, np.float32)
@@ -90,8 +90,8 @@ def settle(options: Options, network: Network, bar: float) -> tuple[np.ndarray, 
         bound = rows[: b - a, HELD] > 0.9  # in a cluster larger than any in training, the arcs know best
         stay = np.where(bound & (sizes[options.labels[a:b]] > 1000), np.maximum(stay, 2), stay)
         room = sizes[clusters[1]] >= np.minimum(sizes[options.labels[a:b]] + 1, 3)  # so that no two swap
-        moves = room & (go > np.maximum(stay + 0.2, bar - 0.3))
-        alone = ~moves & ((stay < bar - 0.8) | (clusters[0] < 0))
+        moves = room & (go > np.maximum(stay + 0.2, threshold - 0.3))
+        alone = ~moves & ((stay < threshold - 0.8) | (clusters[0] < 0))
         labels[a:b] = np.where(alone, len(sizes) + np.arange(a, b), np.where(moves, clusters[1], clusters[0]))
         confidence[a:b] = sigmoid(np.where(alone, 1 - np.maximum(stay, go), np.where(moves, go, stay)))
 
@@ -101,7 +101,7 @@ def settle(options: Options, network: Network, bar: float) -> tuple[np.ndarray, 
 
 @kernel
 def _options(
-    near: np.ndarray, chance: np.ndarray, labels: np.ndarray, start: int, stop: int
+    near: np.ndarray, probability: np.ndarray, labels: np.ndarray, start: int, stop: int
 ) -> tuple[np.ndarray, np.ndarray]:
     clusters, sums = np.full((2, stop - start), -1, np.int32), np.zeros((4, 2, stop - start), np.float32)
     theirs = np.empty(K, np.int32)
@@ -114,14 +114,14 @@ def _options(
             if theirs[r] != labels[i] and theirs[r] >= 0:
                 mass = np.float32(0)
                 for t in range(K):
-                    mass += chance[i, t] * (theirs[t] == theirs[r])
+                    mass += probability[i, t] * (theirs[t] == theirs[r])
                 if mass > most:
                     most, clusters[1, at] = mass, theirs[r]
         for r in range(K):
             side = 0 if theirs[r] == labels[i] else 1
             if theirs[r] == clusters[side, at]:
                 sums[0, side, at] += 1
-                sums[1, side, at] += chance[i, r]
-                sums[2, side, at] = max(sums[2, side, at], chance[i, r])
+                sums[1, side, at] += probability[i, r]
+                sums[2, side, at] = max(sums[2, side, at], probability[i, r])
                 sums[3, side, at] += 1 / (r + 2)
     return clusters, sums

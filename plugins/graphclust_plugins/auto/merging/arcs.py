@@ -1,7 +1,7 @@
-"""The chance that two neighbours belong together, from the shape of their lists alone.
+"""The probability that two neighbours belong together, from the shape of their lists alone.
 
 The first network reads distances, ranks and shared neighbours. The second also reads the first's
-answers around the arc, so that an arc is believed when the triangles on it are.
+answers around the arc, so that an arc is own_scores when the triangles on it are.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,10 +11,10 @@ import numpy as np
 
 from graphclust.parallel import kernel, map_blocks
 
-from .lists import PROFILE, K, Lists, neighbour_mean, squash
-from .network import Network, sigmoid
+from ..lists import PROFILE, K, Lists, neighbour_mean, squash
+from ..network import Network, sigmoid
 
-PAIR, TRIANGLE = 13, 8  # features of the arc itself, and of the beliefs around it
+PAIR, TRIANGLE = 13, 8  # features of the arc itself, and of the scores around it
 SHARED = 6  # the last features of a row, which describe all the data
 SHAPE = len(PROFILE)
 _LOG_RANK = np.log1p(np.arange(K + 1, dtype=np.float32)) / 2
@@ -41,26 +41,26 @@ _ANY = Network(())
 
 
 @dataclass(frozen=True, eq=False)
-class Beliefs:
+class ArcScores:
     """One network's answers."""
 
-    chance: np.ndarray  # (n, K); 0 for padding
+    probability: np.ndarray  # (n, K); 0 for padding
     nodes: np.ndarray  # (n, c) what they say about each node; the first column is their sum
 
 
 def features(
-    lists: Lists, nodes: np.ndarray, before: Beliefs | None, reader: Network = _ANY
+    lists: Lists, nodes: np.ndarray, before: ArcScores | None, reader: Network = _ANY
 ) -> Callable[[int, int], Iterator[np.ndarray]]:
     """A function from a range of nodes to a row of features for each of their arcs.
 
     It yields as many rows at a time as `reader` likes, each block in the memory of the one before.
     """
-    chance, mass, whole = np.empty((0, K), np.float32), np.empty(0, np.float32), overall(lists, nodes)
+    probability, mass, whole = np.empty((0, K), np.float32), np.empty(0, np.float32), overall(lists, nodes)
     if before is not None:
-        chance, mass = before.chance, before.nodes[:, 0].copy()
+        probability, mass = before.probability, before.nodes[:, 0].copy()
         nodes = np.hstack([nodes, before.nodes[:, 1:]])
     width = PAIR + 2 * nodes.shape[1] + (TRIANGLE if before else 0) + SHARED
-    given = nodes, np.exp(nodes[:, SHAPE]), chance, mass, lists.points is not None
+    given = nodes, np.exp(nodes[:, SHAPE]), probability, mass, lists.points is not None
 
     block = reader.batch // K
 
@@ -85,24 +85,24 @@ def overall(lists: Lists, nodes: np.ndarray) -> np.ndarray:
     return np.concatenate([slopes.mean(0), level.mean(0)])
 
 
-def score(lists: Lists, nodes: np.ndarray, network: Network, before: Beliefs | None = None) -> Beliefs:
+def score(lists: Lists, nodes: np.ndarray, network: Network, before: ArcScores | None = None) -> ArcScores:
     n = len(lists)
-    rows, chance = features(lists, nodes, before, network), np.empty((n, K), np.float32)
+    rows, probability = features(lists, nodes, before, network), np.empty((n, K), np.float32)
     sums = np.empty((n, 5), np.float32)
 
     def block(a: int, b: int) -> None:
         logits = np.concatenate([network(some) for some in rows(a, b)])
-        p = chance[a:b] = sigmoid(logits.reshape(-1, K)) * (lists.near[a:b] != np.arange(a, b)[:, None])
+        p = probability[a:b] = sigmoid(logits.reshape(-1, K)) * (lists.near[a:b] != np.arange(a, b)[:, None])
         mass = p.sum(1)
         inside = (np.einsum("ij,ij->i", p, lists.far[a:b]) + 0.01 * lists.far[a:b, 0]) / (mass + 0.01)
-        doubt = (mass - np.einsum("ij,ij->i", p, p)) / (mass + 0.1)
+        uncertainty = (mass - np.einsum("ij,ij->i", p, p)) / (mass + 0.1)
         sums[a:b] = np.column_stack(
-            [mass, np.log1p(mass), squash(lists.far[a:b, -1] - inside, 0.3), doubt, p[:, 0]]
+            [mass, np.log1p(mass), squash(lists.far[a:b, -1] - inside, 0.3), uncertainty, p[:, 0]]
         )
 
     map_blocks(block, n, 1 << 10, "Scoring neighbours")
     wider = neighbour_mean(lists.near, neighbour_mean(lists.near, sums[:, 1:4]))
-    return Beliefs(chance, np.hstack([sums, wider]))
+    return ArcScores(probability, np.hstack([sums, wider]))
 
 
 @kernel
@@ -112,7 +112,7 @@ def _features(
     raw: np.ndarray,
     nodes: np.ndarray,
     spread: np.ndarray,
-    chance: np.ndarray,
+    probability: np.ndarray,
     mass: np.ndarray,
     has_vectors: bool,
     start: int,
@@ -120,12 +120,12 @@ def _features(
     out: np.ndarray,
 ) -> None:
     """`places` is scratch, all zero: for each node, 1 + its rank in the current list, or OWNER."""
-    width, half, second = np.uint64(nodes.shape[1]), np.float32(0.2), len(chance) > 0
-    believed = np.zeros(OWNER + 1, np.float32)
+    width, half, second = np.uint64(nodes.shape[1]), np.float32(0.2), len(probability) > 0
+    own_scores = np.zeros(OWNER + 1, np.float32)
     for i in range(np.uint64(start), np.uint64(start + len(out) // K)):
         for r in range(K):
             places[np.uint32(near[i, r])] = r + 1
-            believed[r + 1] = chance[i, r] if second else 0
+            own_scores[r + 1] = probability[i, r] if second else 0
         places[i] = OWNER
         for r in range(K):
             j, row, distance = np.uint64(near[i, r]), np.uint64((i - start) * K + r), far[i, r]
@@ -134,9 +134,9 @@ def _features(
                 for t in range(K):
                     place = places[np.uint32(near[j, t])]
                     tally += _TALLIES[t, place]
-                    shared += believed[place] * chance[j, t]
-                    covered += believed[place]
-                    theirs += _LISTED[place] * chance[j, t]
+                    shared += own_scores[place] * probability[j, t]
+                    covered += own_scores[place]
+                    theirs += _LISTED[place] * probability[j, t]
             else:
                 for t in range(K):
                     tally += _TALLIES[t, places[np.uint32(near[j, t])]]
@@ -156,7 +156,7 @@ def _features(
                 for c in range(np.uint64(SHAPE), width):
                     out[row, at + c] = nodes[node, c]
             if second:
-                own, reverse = believed[r + 1], chance[j, np.uint64(back)] if back < K else np.float32(0)
+                own, reverse = own_scores[r + 1], probability[j, np.uint64(back)] if back < K else np.float32(0)
                 rest_i, rest_j = mass[i] - own + half, mass[j] - reverse + half
                 triangle = (
                     own,

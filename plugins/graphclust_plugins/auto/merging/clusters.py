@@ -7,10 +7,10 @@ import numpy as np
 from graphclust.kernels import groups
 from graphclust.parallel import kernel, map_blocks
 
-from .lists import K, Lists
+from ..lists import K, Lists
 
 PARTNERS = 8
-# Sums over arcs: 1, chance, top chance, log distance, 1 / (rank + 2).
+# Sums over arcs: 1, probability, top probability, log distance, 1 / (rank + 2).
 COUNT, MASS, BEST, FAR, CLOSE = range(5)
 
 
@@ -67,7 +67,7 @@ class Links:
     def of(
         cls,
         lists: Lists,
-        chance: np.ndarray,
+        probability: np.ndarray,
         nodes: np.ndarray,
         labels: np.ndarray,
         merges: "Merges | None" = None,
@@ -86,7 +86,7 @@ class Links:
             was[into] = np.arange(len(into))
             partners, *kept = (table.take(was, 0) for table in vars(before).values())
             out, grown = (np.append(into, np.int32(-1))[partners], *kept), (np.bincount(into) > 1)[labels]
-        given = lists.near, lists.far, chance, nodes, labels, grown, starts, members
+        given = lists.near, lists.far, probability, nodes, labels, grown, starts, members
         map_blocks(lambda a, b: _link(*given, a, b, *out), c, max(c // 16, 3000 * c // len(labels), 1))
         return cls(*out)
 
@@ -151,7 +151,7 @@ def _absorb(
 def _link(
     near: np.ndarray,
     far: np.ndarray,
-    chance: np.ndarray,
+    probability: np.ndarray,
     nodes: np.ndarray,
     labels: np.ndarray,
     grown: np.ndarray,
@@ -192,8 +192,8 @@ def _link(
                     met[n_met] = other
                     n_met += 1
                 sums[other, COUNT] += 1
-                sums[other, MASS] += chance[i, r]
-                sums[other, BEST] = max(sums[other, BEST], chance[i, r])
+                sums[other, MASS] += probability[i, r]
+                sums[other, BEST] = max(sums[other, BEST], probability[i, r])
                 sums[other, FAR] += far[i, r]
                 sums[other, CLOSE] += np.float32(1) / np.float32(r + 2)
         kept = 0

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .lists import squash
+from ..lists import squash
 
 FEATURES = 11
 SIZES = np.linspace(0, 14, 281)  # log sizes
@@ -12,14 +12,14 @@ WIDTHS = np.linspace(-1, 0.5, 61)  # squashed log widths
 
 
 @dataclass(frozen=True, eq=False)
-class Usual:
+class Prior:
     """The shares of the items by their clusters' sizes and widths, on the grids above."""
 
     sizes: np.ndarray
     widths: np.ndarray
 
     @classmethod
-    def of(cls, sizes: np.ndarray, widths: np.ndarray, counts: np.ndarray) -> "Usual":
+    def of(cls, sizes: np.ndarray, widths: np.ndarray, counts: np.ndarray) -> "Prior":
         def shares(values: np.ndarray, grid: np.ndarray, weights: np.ndarray) -> np.ndarray:
             places = np.rint(np.interp(values, grid, np.arange(len(grid)))).astype(int)
             found = np.bincount(places, weights, len(grid))

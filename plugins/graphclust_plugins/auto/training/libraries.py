@@ -1,0 +1,59 @@
+"""Generated photo libraries: a few people, one, or only strangers; with bursts and video."""
+
+import numpy as np
+
+from .draws import Rng, log_uniform, subgroups, unit
+
+
+def library(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """People under a model whose vectors are either spread over the sphere or crowded in a cone."""
+    n, count = int(sizes.sum()), len(sizes)
+    y = np.repeat(np.arange(count), sizes)
+    cone = rng.choice([0, rng.uniform(0, 0.7), rng.uniform(0.72, 0.88)], p=[0.55, 0.15, 0.3])  # strangers' cosine
+    plain = rng.random() < (0.35 if cone < 0.5 else 0.35 * (1 < count < n))
+    d = int(log_uniform(rng, 16, 600) if plain else log_uniform(rng, 64, 512))
+    decay = np.ones(d) if plain else np.exp(-np.arange(d) / log_uniform(rng, *(22, 90) if cone > 0.5 else (50, 400)))
+    noise_decay = decay ** rng.uniform(0.4, 1)
+
+    def draw(m: int, spectrum: np.ndarray = decay) -> np.ndarray:
+        return rng.standard_normal((m, d), np.float32) * np.float32(spectrum / np.linalg.norm(spectrum))
+
+    centres, within = draw(count), draw(n, noise_decay)
+    if not plain:
+        for _ in range(rng.integers(0, 4)):  # sex, age, origin
+            kinds = int(rng.integers(2, 6))
+            kind = rng.choice(kinds, count, p=rng.dirichlet(np.full(kinds, 1.5)))
+            centres += draw(kinds, decay**2)[kind] * np.float32(rng.uniform(0.1, 0.3 + 0.4 * cone))
+        centres /= np.sqrt(np.mean(centres**2) * d)
+        rank, modes = int(rng.integers(2, 12)), y
+        within += rng.standard_normal((n, rank), np.float32) @ draw(rank) * np.float32(rng.uniform(0, 0.7) / rank**0.5)
+        for concentration in (log_uniform(rng, 0.3, 4), log_uniform(rng, 3, 40)):  # looks, then occasions
+            modes = subgroups(rng, modes, concentration)
+            within += (draw(n) * rng.lognormal(0, 0.3, (n, 1)))[modes] * rng.uniform(0, 0.65)
+        within /= np.sqrt(np.mean(within**2) * d)
+        within *= rng.lognormal(0, rng.uniform(0.08, 0.3), (n, 1)) * rng.lognormal(0, 0.12, (count, 1))[y]
+    cohesion = rng.uniform(0.5 if cone < 0.5 else 0.6, 0.85) if rng.random() < 0.75 else 1 - log_uniform(rng, 0.0003, 0.15)
+    cohesion = max(cohesion, 1 - d / 100)
+    x = centres[y] * np.float32(cohesion**0.5) + within * np.float32((1 - cohesion) ** 0.5)
+    return x + unit(draw(1, np.ones(d))) * np.float32((cone / (1 - cone)) ** 0.5), y
+
+
+def with_bursts(rng: Rng, x: np.ndarray, y: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Some or all of the shots become runs of frames, in up to about `most` items."""
+    share, length = rng.choice([1, log_uniform(rng, 0.03, 0.8)], p=[0.35, 0.65]), log_uniform(rng, 2, 45)
+    length = min(length, max((most / len(y) - 1) / share, 2))
+    frames = np.maximum(np.round(length * rng.lognormal(0, rng.choice([0, 0.3, 0.7]), len(y))), 1)
+    chosen = rng.random(len(y)) < share
+    if rng.random() < 0.15:
+        chosen = y == rng.choice(y)
+    shot = np.repeat(np.arange(len(y)), np.where(chosen, frames, 1).astype(int))
+    spread = np.sqrt(x.var(0).sum())
+    mates = np.flatnonzero(y[1:] == y[:-1])
+    within = np.median(np.linalg.norm(x[mates] - x[mates + 1], axis=1)) / 2**0.5 if len(mates) else spread
+    steps = rng.standard_normal((len(shot), x.shape[1]), np.float32)
+    if rng.random() < 0.3:  # each frame follows from the last
+        walk = steps.cumsum(0)
+        steps = (walk - (walk - steps)[np.searchsorted(shot, shot)]) / np.float32((length / 3) ** 0.5)
+    steps *= x.std(0) / spread if rng.random() < 0.5 else x.shape[1] ** -0.5
+    size = min(within * rng.uniform(0.03, 0.6), 0.33 * spread) * rng.lognormal(0, rng.choice([0, 0.25]), (len(y), 1))
+    return (x[shot] + steps * size[shot]).astype(np.float32), y[shot]
