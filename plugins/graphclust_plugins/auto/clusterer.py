@@ -7,14 +7,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from graphclust import Graph, InputError, Partition, devices, file_digest, knn_graph
+from graphclust import Graph, Partition, devices, file_digest
 from graphclust.parallel import serial_products
 
 from ..infomap import Infomap
-from . import arcs, bursts, members, merging, network, ungrouped
-from .lists import K, Lists, describe, scales, tabulate
-
-STEP = 2.5  # how far the bar moves when granularity grows by a factor of e
+from . import network
+from .few import by_rule
+from .levels.choice import hierarchy
+from .levels.features import Candidates
+from .levels.view import FEWEST, views
+from .lists import K, scales
 
 
 @dataclass(frozen=True)
@@ -44,26 +46,20 @@ class Auto:
     def calibrate(self, graph: Graph) -> dict[str, Any]:
         if _is_network(graph):
             return {"flow": self._by_flow().calibrate(_as_network(graph))}
-        digest = self.weights and file_digest(self.weights)
-        return {"data": {"weights": digest, **scales(graph), **ungrouped.rule(graph)}}
+        return {"data": {"weights": self.weights and file_digest(self.weights), **scales(graph)}}
 
     @serial_products()
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
         if "flow" in state:
             return self._by_flow().cluster(_as_network(graph), state["flow"])
         data = state["data"]
-        if self.weights and file_digest(self.weights) != data["weights"]:
-            raise InputError(f"{self.weights} has changed since this run began; cluster the database again")
-        if graph.n_nodes < ungrouped.fewest(graph) or not graph.n_edges:
-            return Partition(ungrouped.by_rule(graph, data, self.granularity))
-        if (leader := bursts.leaders(graph)) is not None:
-            return self._thinned(graph, leader)
+        if self.weights:
+            file_digest(self.weights, data["weights"])
+        if graph.n_nodes < FEWEST or not graph.n_edges:
+            return by_rule(graph, data, self.granularity)
         model = self._model(graph)
-        labels, confidence = learned(graph, data, model, merging.BAR + STEP * math.log(self.granularity))
-        if graph.n_nodes < data["items"]:  # a part of the data, whose groups lie elsewhere
-            return Partition(labels, confidence)
-        ruled = ungrouped.overrule(graph, data, labels, self.granularity)
-        return Partition(labels, confidence) if np.array_equal(ruled, labels) else Partition(ruled)
+        found = Candidates.of(views(graph, data, model, device=self.device, seed=self.seed))
+        return hierarchy(found, model, round(math.log2(self.granularity)))
 
     def _model(self, graph: Graph) -> network.Model:
         model = network.load(Path(self.weights) if self.weights else network.SHIPPED)
@@ -72,46 +68,6 @@ class Auto:
         from .tensor import TensorNetwork
 
         return {name: TensorNetwork(net, "cuda") for name, net in model.items()}
-
-    def _thinned(self, graph: Graph, leader: np.ndarray) -> Partition:
-        """Search and cluster again with one item for each burst."""
-        assert graph.points is not None
-        kept, place = np.unique(leader, return_inverse=True)
-        vectors = graph.points.vectors[graph.points.rows[kept]]
-        thin = knn_graph(
-            vectors, K, kind="vectors", metric="cosine", device=self.device, seed=self.seed, center=True
-        )
-        found = self.cluster(thin, self.calibrate(thin))
-        labels = np.where(found.labels < 0, len(kept) + np.arange(len(kept)), found.labels)
-        return Partition(labels[place], None if found.confidence is None else found.confidence[place])
-
-
-def learned(
-    graph: Graph, data: dict[str, Any], model: network.Model, bar: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Labels and confidences: score the arcs twice, merge, then settle each node."""
-    lists = tabulate(graph, data)
-    nodes = describe(lists)
-    beliefs = arcs.score(lists, nodes, model["second"], arcs.score(lists, nodes, model["first"]))
-    if graph.metric == "cosine":
-        _void_artefacts(graph, lists, beliefs.chance)
-    judges = merging.judged_by(model["draft"]), merging.judged_by(model["merge"])
-    stage = merging.two_passes(lists, nodes, beliefs, *judges, bar)
-    labels, confidence = members.settle(members.Options(stage), model["member"], bar)
-    return labels[lists.places], confidence[lists.places]
-
-
-def _void_artefacts(graph: Graph, lists: Lists, chance: np.ndarray) -> None:
-    """Nothing joins on a low raw cosine that chance explains, or that only centring has raised.
-
-    When one large group pulls the centre its way, all the other items share the opposite direction.
-    """
-    assert graph.points is not None
-    low = np.flatnonzero(graph.values < 0.3)
-    arcs = low[graph.values[low] < np.maximum(graph.weights[low] - 0.03, 3.5 / graph.points.dim**0.5)]
-    sources = np.searchsorted(graph.indptr, arcs, "right") - 1
-    ranks = arcs - graph.indptr[sources]
-    chance[lists.places[sources[ranks < K]], ranks[ranks < K]] = 0
 
 
 def _is_network(graph: Graph) -> bool:

@@ -8,7 +8,7 @@ from safetensors.numpy import load_file
 from safetensors.numpy import save as serialised
 
 from graphclust import InputError
-from graphclust.parallel import kernel
+from graphclust.kernels import mlp_logits
 
 SHIPPED = Path(__file__).with_name("weights.safetensors")
 
@@ -26,31 +26,28 @@ class Network:
         return np.empty((rows, width), np.float32)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        for layer in self.layers[:-1]:
-            rows = rows @ layer[:-1]
-            _activate(rows, layer[-1].copy())
-        return rows @ self.layers[-1][:-1, 0] + self.layers[-1][-1, 0]
+        return mlp_logits(self.layers, rows)
 
 
-@kernel
-def _activate(rows: np.ndarray, bias: np.ndarray) -> None:
-    for i in range(len(rows)):
-        for t in range(len(bias)):
-            value = rows[i, t] + bias[t]
-            rows[i, t] = value if value > 0 else np.float32(0)
-
-
-# "first" and "second" score arcs, "draft" and "merge" pairs, and "member" an item in a cluster.
+# "first" and "second" score arcs, "draft" and "merge" pairs of clusters, and "member" a node in a cluster.
+# "level" scores a partition, and "confidence" and "alone" each node of the chosen one.
 Model = dict[str, Network]
 
 
 def load(path: Path = SHIPPED) -> Model:
+    """The networks in a file, and the shipped ones for any that it lacks."""
     try:
         found = load_file(path)
     except (OSError, SafetensorError) as error:
         raise InputError(f"cannot read the weights in {path}: {error}") from error
-    if path != SHIPPED and _shapes(found) != _shapes(load_file(SHIPPED)):
-        raise InputError(f"{path} does not hold weights for this version of auto; train them again")
+    if path != SHIPPED:
+        shipped = load_file(SHIPPED)
+        if not found or not _shapes(found).items() <= _shapes(shipped).items():
+            raise InputError(f"{path} does not hold weights for this version of auto; train them again")
+        names = {key.partition(".")[0] for key in found}
+        if any(key.partition(".")[0] in names for key in shipped.keys() - found.keys()):
+            raise InputError(f"{path} holds only a part of a network; train it again")
+        found = shipped | found
     layers: dict[str, list[np.ndarray]] = {}
     for key, layer in sorted(found.items()):
         layers.setdefault(key.partition(".")[0], []).append(layer)

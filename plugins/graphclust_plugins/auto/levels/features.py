@@ -27,6 +27,7 @@ class Candidates:
     views: list[View]
     features: Features
     agreement: np.ndarray  # (c, c) the Q of each against each other, from 0 to 1
+    sizes: np.ndarray  # (c,) the mean log size of a node's cluster
 
     @classmethod
     def of(cls, views: list[View]) -> "Candidates":
@@ -39,7 +40,7 @@ class Candidates:
         features = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         some = views[0].lists.order[:COMPARED]  # whole neighbourhoods, so that small clusters count too
         agreement = agreements(np.array([labels[view.place[some]] for view in views for labels in view.partitions]))
-        return cls(views, features | _of_agreement(agreement, features), agreement)
+        return cls(views, features | _of_agreement(agreement, features), agreement, features["size_with_copies"])
 
     def __getitem__(self, index: int) -> tuple[View, np.ndarray]:
         return [(view, labels) for view in self.views for labels in view.partitions][index]

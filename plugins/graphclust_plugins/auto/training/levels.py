@@ -1,34 +1,110 @@
-"""Training the networks that choose the level and give the confidence."""
+"""Training the network that scores levels, and then those that give the confidence at the chosen level."""
 
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 import graphclust
-from graphclust.kernels import groups
+from graphclust.parallel import map_blocks
 
-from ..levels.features import Candidates, agreements
+from ..levels.choice import described, supports, table
+from ..levels.confidence import OF_LEVEL, node_features
+from ..levels.features import Candidates, Features, agreements
 from ..levels.view import views
 from ..lists import K, scales
-from ..network import Model
+from ..network import Model, Network
 from .draws import Rng
+from .fit import averaged, fit, fit_ranking
+from .sets import Labelled, draw_kind, draw_part, draw_set
+
+T = TypeVar("T")
+PARTS = 1 / 50  # resampled parts of each labelled set, for each generated set
+ENSEMBLE = 4
 
 
-def as_candidates(rng: Rng, x: np.ndarray, y: np.ndarray, model: Model, varied: bool = True) -> tuple[Candidates, np.ndarray]:
-    """A set as `auto` will meet it, and its classes: mostly as vectors, sometimes as a matrix or short lists."""
-    rows = rng.permutation(np.unique(np.asarray(x, np.float32), axis=0, return_index=True)[1]) if not varied else rng.permutation(len(x))
-    x, y = np.asarray(x[rows], np.float32), y[rows]
-    grouped = 1 < len(np.unique(y)) < len(y) and varied
-    matrix = grouped and rng.random() < 0.12
-    k = int(rng.integers(8, K)) if grouped and rng.random() < (0.4 if matrix else 0.03) else K
-    metric = "euclidean" if varied and rng.random() < (0.25 if x.shape[1] < 24 else 0.07) else None
-    graph = graphclust.knn_graph(x, k, kind="vectors", metric=metric, center=not matrix or rng.random() < 0.5)
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    """The candidates of one set."""
+
+    source: int  # the labelled set that it is a part of, or -1
+    features: Features
+    quality: np.ndarray  # the true Q of each, from 0 to 1
+
+
+def candidates_of(rng: Rng, x: np.ndarray, y: np.ndarray, model: Model, bare: bool) -> tuple[Candidates, np.ndarray]:
+    """A set as `auto` will meet it, and its classes. If `bare`, it may be a matrix, or have short lists."""
+    rows = rng.permutation(len(x))
+    matrix = bare and rng.random() < 0.14
+    k = int(rng.integers(8, K)) if bare and rng.random() < (0.4 if matrix else 0.03) else K
+    metric = "euclidean" if rng.random() < (0.25 if x.shape[1] < 24 else 0.08) else None
+    graph = graphclust.knn_graph(x[rows], k, kind="vectors", metric=metric, center=not matrix or rng.random() < 0.5)
     if matrix:
         values = graph.distances() ** np.float32(rng.choice([1, 2, rng.uniform(0.7, 2)]))
         graph = replace(graph, values=values, space=replace(graph.space, metric="distance", mean=None), points=None)
-    return Candidates.of(views(graph, scales(graph), model)), y
+    return Candidates.of(views(graph, scales(graph), model, device="cpu")), y[rows]
 
 
-def qualities(found: Candidates, y: np.ndarray) -> np.ndarray:
-    partitions = [labels[view.place] for view in found.views for labels in view.partitions]
-    return agreements(np.array(partitions), y[None])[:, 0]
+def over_sets(
+    job: Callable[[Rng, int, Candidates, np.ndarray], T], count: int, labelled: Sequence[Labelled], model: Model, seed: Sequence[int]
+) -> list[T]:
+    """`job` on each of `count` generated sets, and on parts of the labelled ones."""
+    sources = [*[-1] * count, *list(range(len(labelled))) * int(np.ceil(count * PARTS))]
+
+    def one(at: int, _: int) -> T:
+        rng, source = np.random.default_rng([*seed, at]), sources[at]
+        kind = draw_kind(rng) if source < 0 else "part"
+        x, y = draw_set(rng, kind) if source < 0 else draw_part(rng, *labelled[source])
+        bare = kind not in ("bursts", "one", "strangers")  # a matrix cannot tell these
+        return job(rng, source, *candidates_of(rng, x.astype(np.float32), y, model, bare))
+
+    return map_blocks(one, len(sources), 1, "Clustering the training sets")
+
+
+def ranked(_: Rng, source: int, found: Candidates, y: np.ndarray) -> Ranked:
+    partitions = np.array([labels[view.place] for view in found.views for labels in view.partitions])
+    return Ranked(source, found.features, agreements(partitions, y[None])[:, 0])
+
+
+def fit_level(examples: Sequence[Ranked], seed: int, steps: int) -> Network:
+    """What describes a whole set is blurred more, or the network would learn each set by heart."""
+    rows = np.vstack([table(example.features) for example in examples])
+    targets = np.concatenate([example.quality for example in examples])
+    counts = np.array([len(example.quality) for example in examples])
+    blur = np.array([0.3 if name.startswith(("data_", "merged_", "other_")) else 0.12 for name in examples[0].features])
+    blur[list(examples[0].features).index("data_raw_cosine")] = 0.1
+
+    def one(at: int, _: int) -> Network:
+        return fit_ranking(rows, targets, counts, (80, 32), steps, seed + at, blur)
+
+    return averaged(map_blocks(one, ENSEMBLE, 1))
+
+
+def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed: int, steps: int) -> Model:
+    """On fresh sets, so that the chosen level is wrong about as often as it will be in use."""
+
+    def nodes(rng: Rng, _: int, found: Candidates, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        support = supports(found, model)
+        index = (support + rng.normal(0, 0.3, len(support)) * (rng.random() < 0.15)).argmax()
+        view, labels = found[index]
+        features = node_features(view, labels, described(found, support, index))
+        truth = np.empty(len(labels), np.int64)
+        truth[view.place] = y
+        _, pair, together = np.unique(labels.astype(np.int64) << 32 | truth, return_inverse=True, return_counts=True)
+        right = (together[pair] - 1) / np.maximum(np.bincount(labels)[labels] - 1, 1)
+        alone = np.bincount(truth)[truth] == 1
+        some = rng.integers(len(labels), size=min(4 * len(labels), 800))
+        return table({name: v[some] for name, v in features.items()}), right[some], alone[some], features["single"][some]
+
+    rows, right, alone, single = map(np.concatenate, zip(*over_sets(nodes, count, labelled, model, (seed, 2)), strict=True))
+    shape = (32, 16), steps, seed, len(OF_LEVEL), 0.2
+    wanted = {"confidence": (rows[~single], right[~single]), "alone": (rows, alone)}
+    fitted = map_blocks(lambda at, _: fit(*list(wanted.values())[at], *shape), len(wanted), 1)
+    return dict(zip(wanted, fitted, strict=True))
+
+
+def train(count: int, labelled: Sequence[Labelled], model: Model, seed: int, steps: int) -> Model:
+    """`model`, whose merge networks stay as they are, with new level networks."""
+    model = model | {"level": fit_level(over_sets(ranked, count, labelled, model, (seed, 1)), seed, steps)}
+    return model | fit_confidence(count // 8 + 1, labelled, model, seed, steps)

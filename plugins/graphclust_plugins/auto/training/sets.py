@@ -3,7 +3,7 @@
 import numpy as np
 
 from . import shapes
-from .draws import Rng, class_sizes, log_uniform, up_to
+from .draws import Rng, class_sizes, log_uniform, unit, up_to
 from .identities import album, embeddings
 from .libraries import library, with_bursts
 from .manifolds import manifolds
@@ -12,25 +12,28 @@ from .topics import records, topics
 
 Labelled = tuple[np.ndarray, np.ndarray]
 MIX = {
-    "identities": 12,
-    "gallery": 3,
+    "identities": 10,
+    "gallery": 2,
     "crowd": 4,
-    "album": 4,
-    "categories": 4,
-    "phrases": 7,
-    "topics": 13,
-    "records": 2.5,
-    "people": 12,
-    "bursts": 6,
-    "handful": 7,
-    "one": 4,
-    "strangers": 5,
+    "album": 5,
+    "categories": 3,
+    "phrases": 4,
+    "topics": 12,
+    "events": 5,
+    "records": 1.5,
+    "people": 14,
+    "bursts": 9,
+    "handful": 12,
+    "one": 6,
+    "strangers": 7,
     "mixture": 9,
-    "manifolds": 4,
+    "faint": 0.7,
+    "manifolds": 3,
     "curves": 2.5,
     "turntables": 2,
-    "noise": 2.5,
+    "noise": 3.5,
 }
+GROUPED = ("identities", "categories", "phrases", "manifolds")  # these model only data that has groups
 
 
 def draw_kind(rng: Rng) -> str:
@@ -39,7 +42,7 @@ def draw_kind(rng: Rng) -> str:
 
 def draw_set(rng: Rng, kind: str) -> Labelled:
     """Vectors and classes of one kind in MIX."""
-    n = int(log_uniform(rng, *[(60, 600), (600, 4000), (4000, 24_000)][rng.choice(3, p=[0.36, 0.57, 0.07])]))
+    n = int(log_uniform(rng, *[(60, 600), (600, 4000), (4000, 20_000)][rng.choice(3, p=[0.38, 0.56, 0.06])]))
 
     def few(most: float, smallest: int = 15) -> np.ndarray:
         count = int(log_uniform(rng, 2, max(min(most, n / smallest), 2.5)))
@@ -57,12 +60,14 @@ def draw_set(rng: Rng, kind: str) -> Labelled:
         "gallery": lambda: embeddings(rng, up_to(np.ceil(rng.lognormal(rng.uniform(3, 4.6), 0.8, n)).astype(int), n + 500), "gallery"),
         "crowd": lambda: embeddings(rng, up_to(rng.zipf(rng.uniform(1.9, 3), n).clip(1, n // 15), n), "library"),
         "album": lambda: album(rng),
-        "categories": lambda: embeddings(rng, class_sizes(rng, n, rng.random() < 0.4, tails=0.3), "topics"),
-        "phrases": lambda: phrases(rng, class_sizes(rng, n, rng.random() < 0.25, usual=50, tails=0.5)),
-        "topics": lambda: topics(rng, few(80, 30)),
+        "categories": lambda: embeddings(rng, class_sizes(rng, n + 200, rng.random() < 0.4, tails=0), "topics"),
+        "phrases": lambda: phrases(rng, class_sizes(rng, n + 300, rng.random() < 0.25, usual=60, tails=0)),
+        "topics": lambda: topics(rng, few(80, 30) + 15),
+        "events": lambda: topics(rng, up_to(np.ceil(rng.lognormal(rng.uniform(2, 3.5), rng.uniform(0.7, 1.4), n)).clip(1, n / 4).astype(int), n + 200), narrow=True),
+        "faint": lambda: shapes.faint(rng),
         "records": lambda: records(rng, n),
         "people": lambda: library(rng, people(int(log_uniform(rng, 16, 1500))) if rng.random() < 0.7 else class_sizes(rng, n)),
-        "bursts": lambda: with_bursts(rng, *library(rng, people(int(log_uniform(rng, 30, 600)))), 5000),
+        "bursts": lambda: with_bursts(rng, *library(rng, people(int(log_uniform(rng, 30, 450)))), 4000),
         "handful": lambda: library(rng, up_to(rng.geometric(log_uniform(rng, 0.12, 0.9), 30), int(rng.integers(4, 30)))),
         "one": lambda: library(rng, np.r_[any_size, np.ones(rng.choice([0, 0, 0, 1, 3]), np.int64)]),
         "strangers": lambda: library(rng, np.ones(any_size, np.int64)),
@@ -72,21 +77,27 @@ def draw_set(rng: Rng, kind: str) -> Labelled:
         "turntables": lambda: shapes.turntables(rng, np.full(int(log_uniform(rng, 3, 60)), int(log_uniform(rng, 24, 120)))),
         "noise": lambda: shapes.noise(rng, n),
     }
-    return makers[kind]()
+    x, y = makers[kind]()
+    sizes = np.bincount(y)
+    if kind in GROUPED and ((sizes[y] < (2 if kind == "identities" else 5)).mean() > 0.6 or sizes.max() > 0.7 * len(y)):
+        return draw_set(rng, kind)
+    return x, y
 
 
 def draw_part(rng: Rng, x: np.ndarray, y: np.ndarray) -> Labelled:
-    """Some classes of a labelled set, with some of their items, at times with other sizes or noise."""
-    classes = rng.permutation(np.unique(y))
-    if rng.random() < 0.65:
+    """Some classes of a labelled set, with some of their items; at times with noise, an offset or bursts."""
+    classes, counts = rng.permutation(np.unique(y)), np.bincount(y)
+    if rng.random() < 0.6:
         classes = classes[: int(log_uniform(rng, max(2, 40 * len(classes) / len(y)), len(classes) + 1))]
-    odds = np.zeros(y.max() + 1)
-    odds[classes] = rng.lognormal(0, rng.choice([0, 0, 0.5, 1]), len(classes))
-    rows, wanted = np.flatnonzero(odds[y]), int(log_uniform(rng, 300, 9000))
-    if len(rows) > 5 * len(classes):
-        keep = np.minimum(odds[y[rows]] / odds[y[rows]].mean() * min(wanted / len(rows), 1), 1)
-        rows = rows[rng.random(len(rows)) < np.maximum(keep, 5 * len(classes) / len(rows))]
-    x = x[rows]
+    odds = counts[classes] * rng.lognormal(0, rng.choice([0, 0, 0.5, 1]), len(classes))
+    wanted = np.maximum(odds * min(log_uniform(rng, 200, 9000) / odds.sum(), 1.2), 8).astype(int)
+    many = len(counts) > 300 and counts.max() > 10  # tight classes, which can stand for people
+    if many and len(classes) > 60 and rng.random() < 0.4:
+        wanted = rng.zipf(rng.uniform(1.5, 2.5), len(classes))
+    rows = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:size] for c, size in zip(classes, wanted, strict=True)])
+    x, y = x[rows], np.unique(y[rows], return_inverse=True)[1]
     if rng.random() < 0.25:
         x = x + rng.standard_normal(x.shape, np.float32) * x.std(0).mean() * rng.uniform(0, 0.6)
-    return x, np.unique(y[rows], return_inverse=True)[1]
+    if x.shape[1] > 100 and rng.random() < 0.3:
+        x = unit(x) + unit(rng.standard_normal(x.shape[1])) * rng.uniform(0.5, 2.2)
+    return with_bursts(rng, x, y, 3000) if many and len(y) < 500 and rng.random() < 0.3 else (x, y)

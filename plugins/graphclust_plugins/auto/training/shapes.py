@@ -33,7 +33,15 @@ def mixture(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x += rng.uniform(0, 0.3) * np.tanh(x @ rng.standard_normal((d, d)) / x.std() / d**0.5) * x.std()
         x += rng.standard_normal((n, d)) * log_uniform(rng, 0.03, 1) * rng.lognormal(0, 0.2, (n, 1))
         x = (x - x.mean(0)) / (x.std(0) + 1e-9) ** rng.choice([0, 1])
-    return x + rng.standard_normal(d) * x.std() * rng.choice([0, 0, 1, 3]), y
+    return x + rng.standard_normal(d) * x.std() * rng.choice([0, 0, 0.5, 1.5]), y
+
+
+def faint(rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+    """Round clouds in very many dimensions, whose centres differ little in each."""
+    d, count = int(log_uniform(rng, 300, 3000)), int(log_uniform(rng, 2, 15))
+    y = rng.integers(count, size=int(log_uniform(rng, 40 * count, 1500)))
+    centres = rng.standard_normal((count, d), np.float32) * np.float32(rng.uniform(1.7, 3.5) / d**0.25)
+    return centres[y] + rng.standard_normal((len(y), d), np.float32), y
 
 
 def curves(rng: Rng, n: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,8 +5,11 @@ import numpy as np
 from .draws import Rng, log_uniform, subgroups, unit
 
 
-def topics(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Broad topics in fields. Each is a cloud along axes of its own, with subtopics, threads and strays."""
+def topics(rng: Rng, sizes: np.ndarray, narrow: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """Broad topics in fields. Each is a cloud along axes of its own, with subtopics, threads and outliers.
+
+    `narrow` topics, such as news events, stand farther apart.
+    """
     n, count, d = int(sizes.sum()), len(sizes), int(log_uniform(rng, 48, 400))
     y = np.repeat(np.arange(count), sizes)
     decay = (1 + np.arange(d) / log_uniform(rng, 10, 200)) ** -rng.uniform(0, 0.8)
@@ -17,7 +20,7 @@ def topics(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     def varied(m: int, sigma: float) -> np.ndarray:
         return rng.lognormal(-(sigma**2) / 2, sigma, (m, 1)).astype(np.float32)
 
-    plain = rng.random() < 0.25
+    plain = rng.random() < 0.25 and not narrow
     fields = rng.integers(max(int(count / log_uniform(rng, 1, 6)), 1), size=count)
     centres = draw(count) * varied(count, rng.uniform(0, 0.1 if plain else 0.35))
     centres += draw(count)[fields] * rng.uniform(0, 1.1) * (not plain)
@@ -40,7 +43,8 @@ def topics(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mixed = rng.beta(1, log_uniform(rng, 3, 40), (parts.max() + 1, 1)).astype(np.float32)[parts]
         signal += mixed * (signal[rng.integers(n, size=parts.max() + 1)[parts]] - signal)
         signal *= varied(n, rng.uniform(0.05, 0.45))
-    x = signal * np.float32(log_uniform(rng, max(0.24, 2.6 / d**0.5), 0.8)) + within
+    strength = rng.uniform(0.65, 1.4) if narrow else log_uniform(rng, max(0.27, 2.8 / d**0.5), 0.8)
+    x = signal * np.float32(strength) + within
     if not plain and rng.random() < 0.6:  # reprints and quotations
         again = np.flatnonzero((rng.random(n) < log_uniform(rng, 0.01, 0.2))[1:] & (y[1:] == y[:-1])) + 1
         x[again] = x[again - 1] + (x[again] - x[again - 1]) * rng.uniform(0.02, 0.7, (len(again), 1))
