@@ -12,18 +12,21 @@ from ..lists import K, Lists
 from ..merging import Merged
 from ..merging.clusters import Shapes, compact
 
-FAMILIES = ("merged", "early", "copies", "linkage", "flat_linkage", "broad", "narrow", "trivial")
+FAMILIES = ("merged", "early", "copies", "linkage", "flat_linkage", "unions", "broad", "narrow", "trivial")
 SMALL = 600  # nodes up to which average linkage also runs from single nodes
-LARGE = 30_000  # nodes above which Leiden moves whole merged clusters, on the broad graph only
+FEW = 12  # communities below which the resolution falls in half steps, since each merge matters
 NARROW = 5  # neighbours in the narrow graph
 LOWEST_RESOLUTION = 1 / 100
 # Linkage is cut once between each two of these: log2 of the growth in the mean size of a node's cluster.
 GROWTH = np.array([0, 0.06, 0.2, 0.4, 0.7, 1.1, 1.6, 2.2, 3, 4, 5, 6.5, 8, 10, 13])
 
 
-def candidates(lists: Lists, merged: Merged, copies: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """Distinct partitions, the merged one first, and how often each of FAMILIES gave each."""
-    n, large = len(lists), len(lists) > LARGE
+def candidates(lists: Lists, merged: Merged, copies: np.ndarray, large: bool) -> tuple[list[np.ndarray], np.ndarray]:
+    """Distinct partitions, the merged one first, and how often each of FAMILIES gave each.
+
+    In a `large` graph, Leiden moves only whole merged clusters.
+    """
+    n = len(lists)
     alone = np.arange(n, dtype=np.int32)
     broad = np.exp(-4 * (lists.far - lists.far[:, :1])) * (lists.near != alone[:, None])
     arcs = np.arange(n + 1) * K, lists.near.ravel(), broad.ravel()
@@ -34,11 +37,8 @@ def candidates(lists: Lists, merged: Merged, copies: np.ndarray) -> tuple[list[n
         "copies": lambda: [copies],
         "linkage": lambda: linkage_cuts(lists, merged.labels, clusters) if lists.points is not None else [],
         "flat_linkage": lambda: linkage_cuts(lists, alone, arcs) if n <= SMALL else [],
-        "broad": lambda: (
-            (labels[merged.labels] for labels in leiden_ladder(clusters, n, 2, polish=False))
-            if large
-            else leiden_ladder(arcs, n, 1.7)
-        ),
+        "unions": lambda: (labels[merged.labels] for labels in leiden_ladder(clusters, n, 2.5, polish=False)),
+        "broad": lambda: [] if large else leiden_ladder(arcs, n, 1.8),
         "narrow": lambda: [] if large else leiden_ladder(_shared_neighbour_graph(lists), n, 2.2),
         "trivial": lambda: [alone, np.zeros_like(alone)],
     }
@@ -69,12 +69,13 @@ def leiden_ladder(arcs: tuple, items: int, step: float, polish: bool = True) -> 
     labels = leiden(*graph, resolution)
     above = aggregate(*graph, labels)
     yield labels
-    while (resolution := resolution / step) > LOWEST_RESOLUTION and labels.max() > 1:
+    while resolution > LOWEST_RESOLUTION and labels.max() > 1:
+        resolution /= step if labels.max() >= FEW or not polish else step**0.5
         joined = leiden(*above, resolution)
         if joined.max() < labels.max():
             labels = joined[labels]
             if polish:
-                labels = leiden(*graph, resolution, start=labels, refine=False)
+                labels = leiden(*graph, resolution, start=labels)
             above = aggregate(*graph, labels) if polish else aggregate(*above, joined)
         yield labels
 

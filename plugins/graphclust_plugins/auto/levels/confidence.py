@@ -1,11 +1,13 @@
 """How right each node's cluster is: the share of its other members that truly belong with the node."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from graphclust.parallel import kernel, map_blocks
 
-from ..lists import K, squash
-from ..merging.clusters import compact
+from ..lists import K, Lists, squash
+from ..merging.clusters import Shapes, compact
 from ..network import Model, sigmoid
 from .features import Features
 from .view import View
@@ -48,10 +50,35 @@ def node_features(view: View, labels: np.ndarray, level: dict[str, float]) -> Fe
         found[f"{name}_excess"] = squash(excess, 0.3)
         found[f"{name}_z"] = squash(excess / (of_cluster(abs(excess)) + np.float32(0.005)), 4)
         found[name] = squash(found[name], 1) * (lists.points is not None)
+    found["projection"] = squash(excess := _projections(lists, labels) - 1, 0.5)
+    found["projection_z"] = squash(excess / (of_cluster(abs(excess)) + np.float32(0.005)), 4)
     found["cluster_size"] = np.log(counts.clip(1, 5000), dtype=np.float32)[labels]
     found["single"] = (counts == 1)[labels]
     found["slope"] = squash(lists.far[:, -1] - lists.far[:, 0], 0.3)
     return found | {f"level_{name}": np.broadcast_to(np.float32(level[name]), len(labels)) for name in OF_LEVEL}
+
+
+def _projections(lists: Lists, labels: np.ndarray) -> np.ndarray:
+    """Each node's place on the line from the mean of all (0) to that of its cluster (1), before any centring.
+
+    Noise leaves a member at 1, however far it throws it, while a look-alike falls short.
+    """
+    if lists.points is None:
+        return np.ones(len(labels), np.float32)
+    points = lists.points
+    if points.space.metric == "cosine":
+        points = replace(points, space=replace(points.space, mean=None))
+    shapes = Shapes.of(replace(lists, points=points, scale=1.0), labels)
+    centre = shapes.sizes @ shapes.means / np.float32(len(labels))
+    lines = shapes.means - centre
+    lengths, starts = np.einsum("ij,ij->i", lines, lines), lines @ centre
+    slack = 0.02 * (shapes.spreads + lengths) + np.float32(1e-30)  # a cluster round the centre has no line
+
+    def block(a: int, b: int) -> np.ndarray:
+        own = labels[a:b]
+        return (np.einsum("ij,ij->i", points[a:b], lines[own]) - starts[own] + slack[own]) / (lengths + slack)[own]
+
+    return np.concatenate(map_blocks(block, len(labels), 1 << 10))
 
 
 def confidence(view: View, labels: np.ndarray, level: dict[str, float], model: Model, reject: bool) -> tuple[np.ndarray, np.ndarray]:

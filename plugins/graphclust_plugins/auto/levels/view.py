@@ -14,6 +14,7 @@ from . import copies
 from .candidates import candidates
 
 FEWEST = 4  # nodes that the networks need
+LARGE = 30_000  # nodes above which the slower families of candidates are left out
 REPEATS = 0.08  # the share of the nodes that must be further copies before the search is repeated without them
 
 
@@ -28,16 +29,16 @@ class View:
     place: np.ndarray  # the node here that stands for each node of the given graph
 
     @classmethod
-    def of(cls, graph: Graph, lists: Lists, near_copies: np.ndarray, place: np.ndarray, model: Model) -> "View":
+    def of(cls, graph: Graph, lists: Lists, near_copies: np.ndarray, place: np.ndarray, model: Model, large: int) -> "View":
         merged = merging.merge(graph, lists, model)
-        return cls(lists, merged.probability, *candidates(lists, merged, near_copies), place)
+        return cls(lists, merged.probability, *candidates(lists, merged, near_copies, len(lists) > large), place)
 
 
-def views(graph: Graph, state: dict[str, Any], model: Model, **search: Any) -> list[View]:
+def views(graph: Graph, state: dict[str, Any], model: Model, large: int = LARGE, **search: Any) -> list[View]:
     """The view of the graph and, where bursts fill its lists and hide the groups around them, a thinned one."""
     lists = tabulate(graph, state)
     near_copies, bursts = copies.bursts(lists)
-    found = [View.of(graph, lists, near_copies, lists.places, model)]
+    found = [View.of(graph, lists, near_copies, lists.places, model, large)]
     if graph.points is None or near_copies.max() + 1 > (1 - REPEATS) * len(lists):
         return found
     _, first, place = np.unique(bursts[lists.places], return_index=True, return_inverse=True)
@@ -47,4 +48,4 @@ def views(graph: Graph, state: dict[str, Any], model: Model, **search: Any) -> l
     thin = knn_graph(vectors, K, kind="vectors", metric=graph.metric, center=True, **search)
     lists = tabulate(thin, scales(thin))
     place = lists.places[np.argsort(np.argsort(first))[place]]
-    return [*found, View.of(thin, lists, np.arange(len(lists), dtype=np.int32), place, model)]
+    return [*found, View.of(thin, lists, np.arange(len(lists), dtype=np.int32), place, model, large)]

@@ -12,7 +12,7 @@ from graphclust.parallel import map_blocks
 from ..levels.choice import described, supports, table
 from ..levels.confidence import OF_LEVEL, node_features
 from ..levels.features import Candidates, Features, agreements
-from ..levels.view import views
+from ..levels.view import LARGE, views
 from ..lists import K, scales
 from ..network import Model, Network
 from .draws import Rng
@@ -43,7 +43,8 @@ def candidates_of(rng: Rng, x: np.ndarray, y: np.ndarray, model: Model, bare: bo
     if matrix:
         values = graph.distances() ** np.float32(rng.choice([1, 2, rng.uniform(0.7, 2)]))
         graph = replace(graph, values=values, space=replace(graph.space, metric="distance", mean=None), points=None)
-    return Candidates.of(views(graph, scales(graph), model, device="cpu")), y[rows]
+    large = 1000 if rng.random() < 0.1 else LARGE
+    return Candidates.of(views(graph, scales(graph), model, large, device="cpu")), y[rows]
 
 
 def over_sets(
@@ -94,7 +95,8 @@ def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed:
         _, pair, together = np.unique(labels.astype(np.int64) << 32 | truth, return_inverse=True, return_counts=True)
         right = (together[pair] - 1) / np.maximum(np.bincount(labels)[labels] - 1, 1)
         alone = np.bincount(truth)[truth] == 1
-        some = rng.integers(len(labels), size=min(4 * len(labels), 800))
+        odds = 1 + 15.0 * (features["raw_distance_z"] > 0.35)  # outliers are few, and hard
+        some = rng.choice(len(labels), min(4 * len(labels), 800), p=odds / odds.sum())
         return table({name: v[some] for name, v in features.items()}), right[some], alone[some], features["single"][some]
 
     rows, right, alone, single = map(np.concatenate, zip(*over_sets(nodes, count, labelled, model, (seed, 2)), strict=True))

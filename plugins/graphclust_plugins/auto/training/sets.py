@@ -51,7 +51,7 @@ def draw_set(rng: Rng, kind: str) -> Labelled:
 
     def people(n: int) -> np.ndarray:
         shares = rng.lognormal(0, rng.choice([0, 0.5, 1.2]), int(log_uniform(rng, 2, max(min(n / 6, 40), 2.5))))
-        strangers = np.ones(int(n * log_uniform(rng, 0.005, 1) * (rng.random() < 0.35)), np.int64)
+        strangers = np.ones(int(n * log_uniform(rng, 0.01, 1) * (rng.random() < 0.45)), np.int64)
         return np.r_[np.ceil(n * shares / shares.sum()).astype(np.int64), strangers]
 
     any_size = int(log_uniform(rng, 4, 2500))
