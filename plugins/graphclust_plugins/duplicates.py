@@ -1,4 +1,4 @@
-"""Deduplication: groups of near-copies around a representative, without chaining."""
+"""Deduplication: groups of near-copies around a representative."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,33 +6,71 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph, Partition
+from graphclust.kernels import best_per_group
 from graphclust.parallel import kernel
 
-from . import evidence, radius
+from . import radius
+from .auto.few import by_rule
+from .auto.levels.copies import near_copies
+from .auto.lists import K, scales, tabulate
 from .radius import square
 
-WIDEST = 0.15  # of the distance between strangers: the most that a derived threshold allows
+STRICT = 4  # among a few items, near-copies are this many times closer than the rule's bound for one group
 
 
 @dataclass(frozen=True)
 class Duplicates:
-    """Near-copies: every member is within the threshold of its cluster's representative.
+    """Near-copies, each group with a representative.
 
-    threshold: the lowest cosine, affinity or edge weight, or the largest distance. Derived if none.
+    Parameters
+    ----------
+    threshold : float, optional
+        The lowest cosine, affinity or edge weight, or the largest distance, from a member to its
+        representative. By default, the groups are the level of near-copies in `auto`'s hierarchy.
+
+    Examples
+    --------
+    >>> import numpy as np, graphclust
+    >>> records = np.random.default_rng(0).normal(size=(100, 32))
+    >>> graphclust.cluster(np.vstack([records, records[:30] + 0.05]), "duplicates").n_clusters
+    100
     """
 
     threshold: float | None = None
 
     def calibrate(self, graph: Graph) -> dict[str, Any]:
+        """The threshold or, without one, the scale of the distances. Edge weights give no such scale."""
         if self.threshold is not None:
             radius.check(graph, self.threshold)
-            return {"threshold": self.threshold}
-        return {"threshold": derive(graph)}
+        elif graph.metric != "graph":
+            return {"threshold": None, "scales": scales(graph)}
+        return {"threshold": self.threshold}
 
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
-        threshold = state["threshold"]
-        chosen = np.arange(graph.n_nodes) if threshold is None else representatives(graph, threshold)
+        """The groups, each named by its representative."""
+        if state["threshold"] is not None:
+            chosen = representatives(graph, state["threshold"])
+        elif "scales" in state and graph.n_edges:
+            chosen = _most_central(graph, _level_of_copies(graph, state["scales"]))
+        else:
+            chosen = np.arange(graph.n_nodes)
         return Partition(chosen, representatives=chosen)
+
+
+def _level_of_copies(graph: Graph, state: dict[str, Any]) -> np.ndarray:
+    """Among no more items than one list holds, gaps say too little, and the raw measure decides."""
+    if graph.n_nodes <= K:
+        return by_rule(graph, state, STRICT).labels
+    lists = tabulate(graph, state)
+    return near_copies(lists)[lists.places]
+
+
+def _most_central(graph: Graph, labels: np.ndarray) -> np.ndarray:
+    """For each node, the member of its cluster with the most weight on its arcs to the others."""
+    sources = graph.sources()
+    inside = labels[sources] == labels[graph.indices]
+    weights = np.bincount(sources[inside], graph.weights[inside], graph.n_nodes)
+    return best_per_group(labels, weights, int(labels.max()) + 1)[labels]
 
 
 def representatives(graph: Graph, threshold: float) -> np.ndarray:
@@ -50,36 +88,6 @@ def representatives(graph: Graph, threshold: float) -> np.ndarray:
         vectors, rows = np.asarray(graph.points.vectors), graph.points.rows
     measure = vectors, rows, radius.squared(graph, threshold), graph.metric == "cosine"
     return _gather(*lists, np.argsort(-degrees, kind="stable"), *measure)
-
-
-def derive(graph: Graph) -> float | None:
-    """The widest threshold at which near-copies stand apart from everything else; None joins nothing.
-
-    It starts at WIDEST, and halves until the groups with nothing else within twice that distance
-    outnumber the clusters that have. Edge weights do not say what a copy would weigh, so they get None.
-    """
-    if graph.metric == "graph" or not graph.n_edges:
-        return None
-    similar = not graph.space.is_distance
-    if graph.metric == "affinity" and not graph.values.min() < graph.values.max() <= 1 + 1e-5:
-        return None
-    # Affinities up to 1 are read as cosines, and may all lie close to 1.
-    far = evidence.stranger_distance(graph, 1.0)
-    far = min(far, evidence.distances(graph, 1.0).max()) if graph.metric == "affinity" else far
-
-    def threshold(distance: float) -> float:
-        distance = float(f"{distance:.2g}")
-        return round(1 - distance**2 / 2, 10) if similar else distance
-
-    for distance in WIDEST * far / 2 ** np.arange(20):
-        chosen = representatives(graph, threshold(distance))
-        near = graph.where(radius.within(graph, threshold(2 * distance)))
-        a, b = chosen[near.sources()], chosen[near.indices]
-        crowded = np.zeros(graph.n_nodes, bool)
-        crowded[a[a != b]] = crowded[b[a != b]] = True
-        if crowded.sum() <= (~crowded & (np.bincount(chosen, minlength=graph.n_nodes) > 1)).sum():
-            break
-    return threshold(distance)
 
 
 @kernel

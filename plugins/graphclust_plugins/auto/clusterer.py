@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-
 from graphclust import Graph, Partition, devices, file_digest
 from graphclust.parallel import serial_products
 

@@ -6,11 +6,23 @@ from typing import Any
 import numpy as np
 
 from graphclust import Graph
-from graphclust.kernels import nearby_order
+from graphclust.kernels import nearby_order, random_pair_sqdistances
 from graphclust.parallel import kernel, map_blocks
 
 K = 32
 PROFILE = (0, 1, 3, 7, 15, 31)  # the ranks whose distances describe a list
+NODE_FEATURES = (  # the columns that `describe` gives
+    *(f"distance_{rank + 1}" for rank in PROFILE),
+    "log_slope",
+    "relative_distance_2",
+    "relative_distance_32",
+    "slope",
+    "listed_by",
+    "listed_early",
+    "largest_step",
+    "largest_step_rank",
+    "raw",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +45,11 @@ class Lists:
         return len(self.order)
 
 
+def columns(names: tuple[str, ...], *wanted: str) -> list[int]:
+    """The places of some features among all."""
+    return [names.index(name) for name in wanted]
+
+
 def scales(graph: Graph) -> dict[str, Any]:
     """The typical distance of two random items: as the search measures it, and before centring."""
     if graph.points is None:
@@ -48,9 +65,7 @@ def scales(graph: Graph) -> dict[str, Any]:
     if graph.metric == "cosine":
         sample /= np.linalg.norm(sample, axis=1, keepdims=True)
     sample -= np.median(sample, axis=0)
-    squares = np.einsum("ij,ij->i", sample, sample)
-    apart = squares[:, None] + squares[:128] - 2 * sample @ sample[:128].T
-    raw = float(np.sqrt(max(np.quantile(apart, 0.8), 0))) or 1.0
+    raw = float(np.sqrt(max(np.quantile(random_pair_sqdistances(sample, 128), 0.8), 0))) or 1.0
     return {"items": graph.n_nodes, "scale": 2**0.5 if graph.metric == "cosine" else raw, "raw_scale": raw}
 
 
@@ -101,11 +116,11 @@ def tabulate(graph: Graph, state: dict[str, Any]) -> Lists:
 
 
 def describe(lists: Lists) -> np.ndarray:
-    """Per node: the profile of its distances, then features of its place among its neighbours."""
+    """NODE_FEATURES: the profile of each node's distances, then its place among its neighbours."""
     near, far = lists.near, lists.far
     profile = far[:, PROFILE]
     listed_by, listed_early = np.log1p(_listed_by(near))
-    local = np.column_stack([profile[:, 1], profile[:, 5], profile[:, 5] - profile[:, 2]])
+    local = np.column_stack([far[:, 1], far[:, -1], far[:, -1] - far[:, 3]])  # second, last, and the slope
     around = neighbour_mean(near, local)
     wider = neighbour_mean(near, around)
 

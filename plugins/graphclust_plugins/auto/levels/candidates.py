@@ -21,7 +21,9 @@ LOWEST_RESOLUTION = 1 / 100
 GROWTH = np.array([0, 0.06, 0.2, 0.4, 0.7, 1.1, 1.6, 2.2, 3, 4, 5, 6.5, 8, 10, 13])
 
 
-def candidates(lists: Lists, merged: Merged, copies: np.ndarray, large: bool) -> tuple[list[np.ndarray], np.ndarray]:
+def candidates(
+    lists: Lists, merged: Merged, copies: np.ndarray, large: bool
+) -> tuple[list[np.ndarray], np.ndarray]:
     """Distinct partitions, the merged one first, and how often each of FAMILIES gave each.
 
     In a `large` graph, Leiden moves only whole merged clusters.
@@ -130,7 +132,12 @@ def _strongest(indptr: np.ndarray, targets: np.ndarray, weights: np.ndarray, cou
 
 @kernel
 def _agglomerate(
-    a: np.ndarray, b: np.ndarray, lengths: np.ndarray, sizes: np.ndarray, means: np.ndarray, spreads: np.ndarray
+    a: np.ndarray,
+    b: np.ndarray,
+    lengths: np.ndarray,
+    sizes: np.ndarray,
+    means: np.ndarray,
+    spreads: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The merges in turn: two clusters, their mean squared distance, and the ordered pairs that they add.
 

@@ -8,7 +8,9 @@ from ..network import Model, sigmoid
 from .confidence import confidence
 from .features import Candidates, Features
 
-SPACING = 0.2  # two levels differ by at least this in the mean log size of a node's cluster, or else a quarter
+SPACING = (
+    0.2  # two levels differ by at least this in the mean log size of a node's cluster, or else a quarter
+)
 PLAUSIBLE = 0.25  # the support that makes a level of one cluster, or of single nodes only
 
 
@@ -38,23 +40,33 @@ def hierarchy(found: Candidates, model: Model, steps: int = 0) -> Partition:
     levels[best], values = labels[view.place], values[view.place]
     levels = nest(levels, best)
     counts = [labels.max() for labels in levels]
-    kept = [at for at, count in enumerate(counts) if at == best or (count != counts[best] and counts.index(count) == at)]
+    kept = [
+        at
+        for at, count in enumerate(counts)
+        if at == best or (count != counts[best] and counts.index(count) == at)
+    ]
     chosen = kept[int(np.clip(kept.index(best) - steps, 0, len(kept) - 1))]
     if chosen != best:
         view = found.views[0]
         labels = levels[chosen][view.lists.order].astype(np.int32)
-        values = confidence(view, labels, described(found, support, picked[chosen]), model, reject=False)[1][view.place]
-    return Partition(levels[chosen], values, levels=[levels[at] for at in kept], support=support[picked][kept].tolist())
+        values = confidence(view, labels, described(found, support, picked[chosen]), model, reject=False)[1][
+            view.place
+        ]
+    return Partition(
+        levels[chosen], values, levels=[levels[at] for at in kept], support=support[picked][kept].tolist()
+    )
 
 
 def _one_for_each_scale(found: Candidates, support: np.ndarray) -> list[int]:
-    """The best candidate, the near-copies, and each next best that is clearly finer or coarser; finest first."""
+    """The best, the near-copies, and each next best that is clearly finer or coarser; finest first."""
     features, sizes = found.features, found.sizes
     trivial = (features["one"] > 0) | (features["all_alone"] > 0)
     copies = np.flatnonzero((features["from_copies"] > 0) & ~trivial & (sizes < sizes[support.argmax()]))
     picked = [int(support.argmax()), *copies.tolist()]
     for index in np.argsort(-support, kind="stable").tolist():
         spacing = np.minimum(SPACING * (1 + abs(sizes[picked] - sizes[picked[0]])), sizes[picked] / 4 + 1e-9)
-        if (abs(sizes[picked] - sizes[index]) >= spacing).all() and (support[index] > PLAUSIBLE or not trivial[index]):
+        if (abs(sizes[picked] - sizes[index]) >= spacing).all() and (
+            support[index] > PLAUSIBLE or not trivial[index]
+        ):
             picked.append(index)
     return sorted(picked, key=sizes.__getitem__)

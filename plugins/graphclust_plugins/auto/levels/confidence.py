@@ -28,7 +28,15 @@ OF_LEVEL = (  # the features of the whole partition that count for each node
     "data_vectors",
     "merged_alone",
 )
-SUMS = ("inside_share", "inside_probability", "mass_inside", "best_inside", "best_outside", "distance", "raw_distance")
+SUMS = (
+    "inside_share",
+    "inside_probability",
+    "mass_inside",
+    "best_inside",
+    "best_outside",
+    "distance",
+    "raw_distance",
+)
 
 
 def node_features(view: View, labels: np.ndarray, level: dict[str, float]) -> Features:
@@ -37,14 +45,26 @@ def node_features(view: View, labels: np.ndarray, level: dict[str, float]) -> Fe
     sums = np.empty((len(SUMS), len(labels)), np.float32)
 
     def block(a: int, b: int) -> None:
-        _sum_arcs(lists.near, lists.far, lists.raw[a:b].astype(np.float32), view.probability, labels, counts, a, sums)
+        _sum_arcs(
+            lists.near,
+            lists.far,
+            lists.raw[a:b].astype(np.float32),
+            view.probability,
+            labels,
+            counts,
+            a,
+            sums,
+        )
 
     def of_cluster(values: np.ndarray) -> np.ndarray:
         return (np.bincount(labels, values) / counts).astype(np.float32)[labels]
 
     map_blocks(block, len(labels), 1 << 13)
     found = dict(zip(SUMS, sums, strict=True))
-    found |= {f"cluster_{name}": of_cluster(found[name]) for name in ("inside_share", "inside_probability", "mass_inside")}
+    found |= {
+        f"cluster_{name}": of_cluster(found[name])
+        for name in ("inside_share", "inside_probability", "mass_inside")
+    }
     for name in ("distance", "raw_distance"):
         excess = found[name] - of_cluster(found[name])
         found[f"{name}_excess"] = squash(excess, 0.3)
@@ -55,7 +75,9 @@ def node_features(view: View, labels: np.ndarray, level: dict[str, float]) -> Fe
     found["cluster_size"] = np.log(counts.clip(1, 5000), dtype=np.float32)[labels]
     found["single"] = (counts == 1)[labels]
     found["slope"] = squash(lists.far[:, -1] - lists.far[:, 0], 0.3)
-    return found | {f"level_{name}": np.broadcast_to(np.float32(level[name]), len(labels)) for name in OF_LEVEL}
+    return found | {
+        f"level_{name}": np.broadcast_to(np.float32(level[name]), len(labels)) for name in OF_LEVEL
+    }
 
 
 def _projections(lists: Lists, labels: np.ndarray) -> np.ndarray:
@@ -76,12 +98,16 @@ def _projections(lists: Lists, labels: np.ndarray) -> np.ndarray:
 
     def block(a: int, b: int) -> np.ndarray:
         own = labels[a:b]
-        return (np.einsum("ij,ij->i", points[a:b], lines[own]) - starts[own] + slack[own]) / (lengths + slack)[own]
+        return (np.einsum("ij,ij->i", points[a:b], lines[own]) - starts[own] + slack[own]) / (
+            lengths + slack
+        )[own]
 
     return np.concatenate(map_blocks(block, len(labels), 1 << 10))
 
 
-def confidence(view: View, labels: np.ndarray, level: dict[str, float], model: Model, reject: bool) -> tuple[np.ndarray, np.ndarray]:
+def confidence(
+    view: View, labels: np.ndarray, level: dict[str, float], model: Model, reject: bool
+) -> tuple[np.ndarray, np.ndarray]:
     """The labels and their confidence, which for a node on its own is the probability that it has no group.
 
     With `reject`, a node leaves its cluster where that probability is above its confidence as a member.
@@ -90,7 +116,11 @@ def confidence(view: View, labels: np.ndarray, level: dict[str, float], model: M
 
     def block(a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
         rows = np.array([values[a:b] for values in features.values()], np.float32).T
-        single, member, alone = features["single"][a:b], sigmoid(model["confidence"](rows)), np.zeros(b - a, np.float32)
+        single, member, alone = (
+            features["single"][a:b],
+            sigmoid(model["confidence"](rows)),
+            np.zeros(b - a, np.float32),
+        )
         asked = single | (member < 0.5) & reject
         alone[asked] = sigmoid(model["alone"](rows[asked]))
         leaves = single | (alone > member)
@@ -131,5 +161,9 @@ def _sum_arcs(
             rank = 0 if counts[labels[i]] == 1 else K - 1
             distance, uncentred = far[i, rank], raw[i - start, rank]
         few = min(max(count, 1), 4)
-        out[0, i], out[1, i], out[2, i] = inside / (possible + 1e-6), mass / (count + 1e-6), mass / (total + 0.01)
+        out[0, i], out[1, i], out[2, i] = (
+            inside / (possible + 1e-6),
+            mass / (count + 1e-6),
+            mass / (total + 0.01),
+        )
         out[3, i], out[4, i], out[5, i], out[6, i] = best, rival, distance / few, (distance + uncentred) / few

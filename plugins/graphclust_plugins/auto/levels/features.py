@@ -1,4 +1,4 @@
-"""What the level networks read about each candidate partition. Nothing here depends on the coordinates' axes."""
+"""What the level networks read about each candidate partition. No feature reads a single coordinate."""
 
 from dataclasses import dataclass
 
@@ -34,13 +34,26 @@ class Candidates:
         parts = [_of_view(view) for view in views]
         for at, (own, other) in enumerate(zip(parts, parts[::-1], strict=True)):
             count = len(views[at].partitions)
-            shared = {f"other_{name}": other[name][0] for name in ("merged_size", "merged_alone", "merged_inside_far", "data_probability", "data_gap")}
+            shared = {
+                f"other_{name}": other[name][0]
+                for name in (
+                    "merged_size",
+                    "merged_alone",
+                    "merged_inside_far",
+                    "data_probability",
+                    "data_gap",
+                )
+            }
             shared |= {"thinned": at, "repeats": np.log(len(views[0].lists) / len(views[-1].lists))}
             own |= {name: np.full(count, value) for name, value in shared.items()}
         features = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         some = views[0].lists.order[:COMPARED]  # whole neighbourhoods, so that small clusters count too
-        agreement = agreements(np.array([labels[view.place[some]] for view in views for labels in view.partitions]))
-        return cls(views, features | _of_agreement(agreement, features), agreement, features["size_with_copies"])
+        agreement = agreements(
+            np.array([labels[view.place[some]] for view in views for labels in view.partitions])
+        )
+        return cls(
+            views, features | _of_agreement(agreement, features), agreement, features["size_with_copies"]
+        )
 
     def __getitem__(self, index: int) -> tuple[View, np.ndarray]:
         return [(view, labels) for view in self.views for labels in view.partitions][index]
@@ -59,7 +72,16 @@ def _of_view(view: View) -> Features:
     found = {name: np.array([row[name] for row in sizes]) for name in sizes[0]}
     found |= _of_arcs(view, found["concentration"]) | _of_separation(np.array(measures))
     found |= {f"from_{name}": np.log1p(votes) for name, votes in zip(FAMILIES, view.votes.T, strict=True)}
-    for name in ("size", "alone", "size_spread", "inside_far", "boundary", "probability_cut", "within", "d_prime"):
+    for name in (
+        "size",
+        "alone",
+        "size_spread",
+        "inside_far",
+        "boundary",
+        "probability_cut",
+        "within",
+        "d_prime",
+    ):
         data[f"merged_{name}"] = found[name][0]
     found["size_above_merged"] = found["size"] - found["size"][0]
     return found | {name: np.full(len(sizes), value) for name, value in data.items()}
@@ -75,7 +97,9 @@ def _of_data(view: View) -> tuple[dict[str, float], float]:
         "dimension": np.log(np.clip(intrinsic_dimension(lists), 0.5, 100)),
         "probability": probability.mean(),
         "first_probability": probability[:, 0].mean(),
-        "mutual": (lists.near[lists.near[::step, :4], :8] == np.arange(0, len(lists), step)[:, None, None]).any(2).mean(),
+        "mutual": (lists.near[lists.near[::step, :4], :8] == np.arange(0, len(lists), step)[:, None, None])
+        .any(2)
+        .mean(),
         "gap": squash(np.diff(far, axis=1).max(1), 0.2).mean(),
         "slope": squash(far[:, -1] - far[:, 7], 0.2).mean(),
         "first_slope": squash(far[:, 7] - far[:, 0], 0.3).mean(),
@@ -86,8 +110,20 @@ def _of_data(view: View) -> tuple[dict[str, float], float]:
 
 
 def _of_cloud(lists: Lists) -> tuple[dict[str, float], float]:
-    """The shape of a sample of the vectors, beside what a Gaussian cloud of the same covariance would show."""
-    names = "vectors", "euclidean", "raw_cosine", "raw_distance", "rank", "skew", "radius_spread", "closest", "closer", "close", "reach"
+    """The shape of a sample of the vectors. The pairs of a Gaussian cloud would have almost no skew."""
+    names = (
+        "vectors",
+        "euclidean",
+        "raw_cosine",
+        "raw_distance",
+        "rank",
+        "skew",
+        "radius_spread",
+        "closest",
+        "closer",
+        "close",
+        "reach",
+    )
     if lists.points is None:
         return dict.fromkeys(names, 0.0), 1.0
     x = lists.points.vectors[lists.points.rows[lists.places[:256]]].astype(np.float64)
@@ -153,14 +189,18 @@ def _of_arcs(view: View, concentration: np.ndarray) -> Features:
         found[f"cut_{name}"] = np.sqrt(1 - (both[:, ranks].sum(1) + 0.5) / (could[:, ranks].sum(1) + 0.5))
 
     ones = inside.astype(np.float32)
-    count, mass, distance = (np.einsum("cpk,pk->cp", ones, v.astype(np.float32)) for v in (listed, probability, far))
+    count, mass, distance = (
+        np.einsum("cpk,pk->cp", ones, v.astype(np.float32)) for v in (listed, probability, far)
+    )
     outside, close = listed.sum(1) - count, 1 / np.arange(2, K + 2, dtype=np.float32) * listed
     leak = 1 - np.einsum("cpk,pk->cp", ones, close) / (close.sum(1) + 1e-9)
     border = (count > 0) & (outside > 0)
     step = ((far * listed).sum(1) - distance) / outside.clip(1) - distance / count.clip(1)
     last = np.take_along_axis(np.diff(far, axis=1, append=far[:, -1:]).T, (mates - 1).clip(0, K - 1), 0)
     cluster = [np.unique(row, return_inverse=True)[1] for row in own]
-    conductance = np.array([(np.bincount(c, row) / np.bincount(c))[c] for c, row in zip(cluster, leak, strict=True)])
+    conductance = np.array(
+        [(np.bincount(c, row) / np.bincount(c))[c] for c, row in zip(cluster, leak, strict=True)]
+    )
     logs = np.log(conductance.clip(0) + 0.003)
 
     def mean(values: np.ndarray, where: np.ndarray) -> np.ndarray:

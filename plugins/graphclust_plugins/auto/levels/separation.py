@@ -33,14 +33,18 @@ def separation(lists: Lists, labels: np.ndarray, total: float) -> np.ndarray:
     starts, members = groups(labels, int(labels.max()) + 1)
     sizes = np.diff(starts)
     by_size = np.argsort(sizes, kind="stable")
-    sampled = by_size[np.searchsorted(sizes[by_size].cumsum(), (np.arange(CLUSTERS) + 0.5) / CLUSTERS * len(labels))]
+    sampled = by_size[
+        np.searchsorted(sizes[by_size].cumsum(), (np.arange(CLUSTERS) + 0.5) / CLUSTERS * len(labels))
+    ]
     if lists.points is None:
         vectors, rows, unit = np.zeros((1, 0), np.float32), np.zeros(len(labels), np.int64), False
     else:
         vectors, rows = np.ascontiguousarray(lists.points.vectors).view(np.ndarray), lists.points.rows
         unit = lists.points.space.metric == "cosine"
     vectors.flags.writeable = False
-    return _measure(lists.near, labels, starts, members, sampled, vectors, rows.astype(np.int64, copy=False), unit, total)
+    return _measure(
+        lists.near, labels, starts, members, sampled, vectors, rows.astype(np.int64, copy=False), unit, total
+    )
 
 
 @kernel

@@ -15,7 +15,9 @@ from .candidates import candidates
 
 FEWEST = 4  # nodes that the networks need
 LARGE = 30_000  # nodes above which the slower families of candidates are left out
-REPEATS = 0.08  # the share of the nodes that must be further copies before the search is repeated without them
+REPEATS = (
+    0.08  # the share of the nodes that must be further copies before the search is repeated without them
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +31,17 @@ class View:
     place: np.ndarray  # the node here that stands for each node of the given graph
 
     @classmethod
-    def of(cls, graph: Graph, lists: Lists, near_copies: np.ndarray, place: np.ndarray, model: Model, large: int) -> "View":
+    def of(
+        cls, graph: Graph, lists: Lists, near_copies: np.ndarray, place: np.ndarray, model: Model, large: int
+    ) -> "View":
         merged = merging.merge(graph, lists, model)
-        return cls(lists, merged.probability, *candidates(lists, merged, near_copies, len(lists) > large), place)
+        return cls(
+            lists, merged.probability, *candidates(lists, merged, near_copies, len(lists) > large), place
+        )
 
 
 def views(graph: Graph, state: dict[str, Any], model: Model, large: int = LARGE, **search: Any) -> list[View]:
-    """The view of the graph and, where bursts fill its lists and hide the groups around them, a thinned one."""
+    """The graph's view and, where bursts fill its lists and hide the groups around them, a thinned one."""
     lists = tabulate(graph, state)
     near_copies, bursts = copies.bursts(lists)
     found = [View.of(graph, lists, near_copies, lists.places, model, large)]

@@ -1,4 +1,4 @@
-"""In: neighbour lists. Out: the clusters that learned merging finds, which are the tight groups of the data."""
+"""In: neighbour lists. Out: the tight groups of the data, as learned merging finds them."""
 
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ def merge(graph: Graph, lists: Lists, model: Model) -> Merged:
         _drop_artefacts(graph, lists, scores.probability)
     scorers = rounds.pair_scorer(model["draft"]), rounds.pair_scorer(model["merge"])
     stage = rounds.two_passes(lists, nodes, scores, *scorers, rounds.THRESHOLD)
-    labels = members.reassign(members.Options(stage), model["member"], rounds.THRESHOLD)[0]
+    labels = members.reassign(members.Options(stage), model["member"], rounds.THRESHOLD)
     return Merged(scores.probability, labels, stage.history)
 
 

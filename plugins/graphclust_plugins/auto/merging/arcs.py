@@ -1,7 +1,7 @@
 """The probability that two neighbours belong together, from the shape of their lists alone.
 
 The first network reads distances, ranks and shared neighbours. The second also reads the first's
-answers around the arc, so that an arc is own_scores when the triangles on it are.
+answers around the arc, so that an arc is trusted when the triangles on it are.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,12 +11,22 @@ import numpy as np
 
 from graphclust.parallel import kernel, map_blocks
 
-from ..lists import PROFILE, K, Lists, neighbour_mean, squash
+from ..lists import NODE_FEATURES, PROFILE, K, Lists, columns, neighbour_mean, squash
 from ..network import Network, sigmoid
 
 PAIR, TRIANGLE = 13, 8  # features of the arc itself, and of the scores around it
 SHARED = 6  # the last features of a row, which describe all the data
 SHAPE = len(PROFILE)
+SCORE_FEATURES = (  # of each node: sums over its arcs, then three of them averaged over two hops
+    "mass",
+    "log_mass",
+    "margin",
+    "uncertainty",
+    "first_probability",
+    "wider_log_mass",
+    "wider_margin",
+    "wider_uncertainty",
+)
 _LOG_RANK = np.log1p(np.arange(K + 1, dtype=np.float32)) / 2
 OWNER = K + 1
 _SHARES = 1 / np.array([4, 8, 16, 32, 6, 6], np.float32)
@@ -45,7 +55,7 @@ class ArcScores:
     """One network's answers."""
 
     probability: np.ndarray  # (n, K); 0 for padding
-    nodes: np.ndarray  # (n, c) what they say about each node; the first column is their sum
+    nodes: np.ndarray  # (n, SCORE_FEATURES)
 
 
 def features(
@@ -57,10 +67,16 @@ def features(
     """
     probability, mass, whole = np.empty((0, K), np.float32), np.empty(0, np.float32), overall(lists, nodes)
     if before is not None:
-        probability, mass = before.probability, before.nodes[:, 0].copy()
-        nodes = np.hstack([nodes, before.nodes[:, 1:]])
+        probability, at = before.probability, SCORE_FEATURES.index("mass")
+        mass, nodes = before.nodes[:, at].copy(), np.hstack([nodes, np.delete(before.nodes, at, 1)])
     width = PAIR + 2 * nodes.shape[1] + (TRIANGLE if before else 0) + SHARED
-    given = nodes, np.exp(nodes[:, SHAPE]), probability, mass, lists.points is not None
+    given = (
+        nodes,
+        np.exp(nodes[:, NODE_FEATURES.index("log_slope")]),
+        probability,
+        mass,
+        lists.points is not None,
+    )
 
     block = reader.batch // K
 
@@ -80,8 +96,11 @@ def overall(lists: Lists, nodes: np.ndarray) -> np.ndarray:
     rows = np.arange(0, len(nodes), max(len(nodes) // 8192, 1))
     listed = (lists.near[rows] != rows[:, None]).sum(1)
     some = nodes[rows[listed == listed.max()]]  # at the rim of a subgraph, lists are cut short
-    slopes = squash(np.diff(some[:, [0, 2, 3, 4, 5]], axis=1), 0.1)
-    level = squash(some[:, [3, 5]], 1) * (lists.points is not None)
+    profile = some[:, columns(NODE_FEATURES, *(f"distance_{rank}" for rank in (1, 4, 8, 16, 32)))]
+    slopes = squash(np.diff(profile, axis=1), 0.1)
+    level = squash(some[:, columns(NODE_FEATURES, "distance_8", "distance_32")], 1) * (
+        lists.points is not None
+    )
     return np.concatenate([slopes.mean(0), level.mean(0)])
 
 
@@ -101,7 +120,8 @@ def score(lists: Lists, nodes: np.ndarray, network: Network, before: ArcScores |
         )
 
     map_blocks(block, n, 1 << 10, "Scoring neighbours")
-    wider = neighbour_mean(lists.near, neighbour_mean(lists.near, sums[:, 1:4]))
+    averaged = sums[:, columns(SCORE_FEATURES, "log_mass", "margin", "uncertainty")]
+    wider = neighbour_mean(lists.near, neighbour_mean(lists.near, averaged))
     return ArcScores(probability, np.hstack([sums, wider]))
 
 
@@ -156,7 +176,10 @@ def _features(
                 for c in range(np.uint64(SHAPE), width):
                     out[row, at + c] = nodes[node, c]
             if second:
-                own, reverse = own_scores[r + 1], probability[j, np.uint64(back)] if back < K else np.float32(0)
+                own, reverse = (
+                    own_scores[r + 1],
+                    probability[j, np.uint64(back)] if back < K else np.float32(0),
+                )
                 rest_i, rest_j = mass[i] - own + half, mass[j] - reverse + half
                 triangle = (
                     own,

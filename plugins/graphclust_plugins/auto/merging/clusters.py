@@ -12,6 +12,19 @@ from ..lists import K, Lists
 PARTNERS = 8
 # Sums over arcs: 1, probability, top probability, log distance, 1 / (rank + 2).
 COUNT, MASS, BEST, FAR, CLOSE = range(5)
+# The features of nodes that are averaged over clusters: from `lists.describe`, then from the arcs' scores.
+FROM_LISTS = (
+    "distance_1",
+    "distance_8",
+    "distance_32",
+    "log_slope",
+    "relative_distance_32",
+    "listed_by",
+    "raw",
+)
+FROM_SCORES = "log_mass", "uncertainty", "wider_log_mass", "wider_uncertainty"
+FIRST, EIGHTH, LAST, LOG_MASS = map((FROM_LISTS + FROM_SCORES).index, (*FROM_LISTS[:3], "log_mass"))
+NEARER, BESIDES_DISTANCES, OWN_SCORES = slice(LAST), slice(LAST + 1, None), slice(LOG_MASS, LOG_MASS + 2)
 
 
 @dataclass(frozen=True, eq=False)

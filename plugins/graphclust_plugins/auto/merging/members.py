@@ -1,14 +1,14 @@
-"""The last word on each node: whether it belongs in its cluster, a rival one or neither."""
+"""Reassigning each node: whether it belongs in its cluster, a rival one or neither."""
 
 import numpy as np
 
 from graphclust.parallel import kernel, map_blocks
 
-from .clusters import COUNT, MASS, compact, gaps
 from ..lists import K, squash
-from .rounds import Stage
-from ..network import Network, sigmoid
+from ..network import Network
+from .clusters import BESIDES_DISTANCES, COUNT, EIGHTH, LAST, MASS, NEARER, compact, gaps
 from .pairs import MIN_COSINE, TINY
+from .rounds import Stage
 
 LEAST = 0.3  # a member's mean centred cosine to its cluster, as a share of that within the cluster
 HELD = 3  # the feature that is the mean probability of the arcs that a node could have into the cluster
@@ -48,7 +48,7 @@ class Options:
         count, mass, best, close = sums
         geometry = [
             squash(across - pairs.width[clusters], 0.4),
-            squash(across - 2 * nodes[:, 2], 0.4),
+            squash(across - 2 * nodes[:, LAST], 0.4),
             cosine,
         ]
         inside = self.links.inside[clusters]
@@ -63,25 +63,29 @@ class Options:
                 best,
                 close,
                 inside[..., MASS] / (inside[..., COUNT] + TINY),
-                squash(nodes[:, 1] - self.links.means[clusters, 1], 0.2),
+                squash(nodes[:, EIGHTH] - self.links.means[clusters, EIGHTH], 0.2),
                 *(column * pairs.has_vectors for column in geometry),
                 squash(across - across[::-1], 0.2) * real[::-1],
             ],
             np.float32,
         )
-        shared = np.column_stack([squash(nodes[:, 2:3] - nodes[:, :2], 0.3), nodes[:, 3:]])
+        shared = np.column_stack(
+            [squash(nodes[:, [LAST]] - nodes[:, NEARER], 0.3), nodes[:, BESIDES_DISTANCES]]
+        )
         rows = [
-            np.hstack([facts[:, side].T, facts[:, 1 - side].T, shared, pairs.descriptors[clusters[side]], flags])
+            np.hstack(
+                [facts[:, side].T, facts[:, 1 - side].T, shared, pairs.descriptors[clusters[side]], flags]
+            )
             for side in (0, 1)
             for flags in [np.tile(np.array([side, pairs.has_vectors, *pairs.whole], np.float32), (b - a, 1))]
         ]
         return clusters, np.vstack(rows)
 
 
-def reassign(options: Options, network: Network, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-    """Final labels and confidences. A node leaves its cluster only for a clearly better choice."""
+def reassign(options: Options, network: Network, threshold: float) -> np.ndarray:
+    """Final labels. A node leaves its cluster only for a clearly better choice."""
     n = len(options.labels)
-    labels, confidence = np.empty(n, np.int32), np.empty(n, np.float32)
+    labels = np.empty(n, np.int32)
     sizes = options.shapes.sizes
 
     def block(a: int, b: int) -> None:
@@ -93,10 +97,9 @@ def reassign(options: Options, network: Network, threshold: float) -> tuple[np.n
         moves = room & (go > np.maximum(stay + 0.2, threshold - 0.3))
         alone = ~moves & ((stay < threshold - 0.8) | (clusters[0] < 0))
         labels[a:b] = np.where(alone, len(sizes) + np.arange(a, b), np.where(moves, clusters[1], clusters[0]))
-        confidence[a:b] = sigmoid(np.where(alone, 1 - np.maximum(stay, go), np.where(moves, go, stay)))
 
     map_blocks(block, n, 1 << 12)
-    return compact(labels), confidence
+    return compact(labels)
 
 
 @kernel

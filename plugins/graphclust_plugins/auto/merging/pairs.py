@@ -4,8 +4,24 @@ from functools import reduce
 
 import numpy as np
 
-from .clusters import BEST, CLOSE, COUNT, FAR, MASS, PARTNERS, Links, Shapes, gaps
 from ..lists import K, Lists, squash
+from .clusters import (
+    BESIDES_DISTANCES,
+    BEST,
+    CLOSE,
+    COUNT,
+    EIGHTH,
+    FAR,
+    FIRST,
+    LAST,
+    MASS,
+    NEARER,
+    OWN_SCORES,
+    PARTNERS,
+    Links,
+    Shapes,
+    gaps,
+)
 from .prior import Prior
 
 TRIED = 4  # partners of each cluster that are scored
@@ -25,7 +41,7 @@ class Pairs:
     def __init__(
         self, shapes: Shapes, links: Links, lists: Lists, floor: float, activity: np.ndarray | None
     ) -> None:
-        """Pairs with no arc of a probability above `floor` are left out, and those whose heats sum to under 2."""
+        """A pair needs an arc of a probability above `floor`, and activities that sum to 2."""
         self.shapes, self.links, self.items = shapes, links, lists.items
         sizes, partners = shapes.sizes, links.partners[:, :TRIED]
         count, own = len(sizes), np.arange(len(sizes), dtype=np.int32)[:, None]
@@ -71,8 +87,12 @@ class Pairs:
         inside, outside, means = links.inside, links.outside, links.means
         several = (sizes > 1).astype(np.float32)
         self.variance = self.shapes.spreads * sizes / np.maximum(sizes - 1, 1)
-        self.width = np.where(sizes > 1, np.log(2 * self.variance + TINY), 2 * means[:, 0]) * self.has_vectors
-        self.inner = np.where(inside[:, COUNT] > 0, inside[:, FAR] / (inside[:, COUNT] + TINY), means[:, 0])
+        self.width = (
+            np.where(sizes > 1, np.log(2 * self.variance + TINY), 2 * means[:, FIRST]) * self.has_vectors
+        )
+        self.inner = np.where(
+            inside[:, COUNT] > 0, inside[:, FAR] / (inside[:, COUNT] + TINY), means[:, FIRST]
+        )
         leak = outside[:, MASS] / (inside[:, MASS] + outside[:, MASS] + np.float32(0.1))
         margin = squash(_least(self.across) - self.width, 0.5) * self.has_vectors
         local = np.column_stack(
@@ -89,10 +109,10 @@ class Pairs:
         # The rim of a subgraph, whose lists are cut short, hardly counts.
         self.counts = sizes * (whole / (whole.max() + TINY)) ** 16 + np.float32(1e-30)
         share = self.counts / self.counts.sum()
-        usual = share @ local
-        varying = np.sqrt(share @ (local - usual) ** 2)
-        slopes = squash(means[:, 2:3] - means[:, :2], 0.2)
-        self.whole = np.hstack([usual, varying[:3], share @ slopes, share @ means[:, 7:9]])
+        average = share @ local
+        varying = np.sqrt(share @ (local - average) ** 2)
+        slopes = squash(means[:, [LAST]] - means[:, NEARER], 0.2)
+        self.whole = np.hstack([average, varying[:3], share @ slopes, share @ means[:, OWN_SCORES]])
         own = [
             several,
             inside[:, COUNT] / (sizes * np.clip(sizes - 1, 1, K)),
@@ -101,12 +121,14 @@ class Pairs:
             np.sqrt(outside[:, CLOSE] / sizes),
             np.log(outside[:, MASS] / sizes + np.float32(0.01)) / 2,
             np.sqrt(self.lengths).clip(0, 2),
-            squash(means[:, 2] - self.inner, 0.3),
-            squash(means[:, 2] - means[:, 0], 0.3),
-            squash(means[:, 2] - means[:, 1], 0.2),
+            squash(means[:, LAST] - self.inner, 0.3),
+            squash(means[:, LAST] - means[:, FIRST], 0.3),
+            squash(means[:, LAST] - means[:, EIGHTH], 0.2),
             squash(self.width - 2 * self.inner, 0.7) * self.has_vectors,
         ]
-        return np.column_stack([local, *own, means[:, 3:], *context]).astype(np.float32, copy=False)
+        return np.column_stack([local, *own, means[:, BESIDES_DISTANCES], *context]).astype(
+            np.float32, copy=False
+        )
 
     def _side(self, a: np.ndarray, b: np.ndarray, across: np.ndarray, cosine: np.ndarray) -> list[np.ndarray]:
         """What a's arcs say of b, beside a's other partners."""
@@ -123,7 +145,7 @@ class Pairs:
             squash(across - self.width[a], 0.5),
             squash(across - _least(np.where(others, self.across.take(a, 0), 1)), 0.2),
             cosine + _least(np.where(others, -self.cosines.take(a, 0), 0)),
-            squash(across - 2 * links.means[a, 2], 0.5),
+            squash(across - 2 * links.means[a, LAST], 0.5),
         ]
         return [
             np.log1p(np.where(listed, place, PARTNERS), dtype=np.float32),
@@ -137,7 +159,7 @@ class Pairs:
             sums[:, BEST],
             np.sqrt(sums[:, CLOSE] / sizes[a]),
             squash(far - self.inner[a], 0.3) * listed,
-            squash(far - links.means[a, 2], 0.2) * listed,
+            squash(far - links.means[a, LAST], 0.2) * listed,
             *(column * self.has_vectors for column in geometry),
         ]
 

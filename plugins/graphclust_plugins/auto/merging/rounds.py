@@ -9,14 +9,16 @@ import numpy as np
 from graphclust.kernels import components
 from graphclust.parallel import kernel, map_blocks
 
-from .arcs import ArcScores
-from .clusters import Links, Merges, Shapes, compact
-from ..lists import Lists
+from ..lists import NODE_FEATURES, Lists, columns
 from ..network import Network, sigmoid
+from .arcs import SCORE_FEATURES, ArcScores
+from .clusters import FROM_LISTS, FROM_SCORES, Links, Merges, Shapes, compact
 from .pairs import Pairs
 from .prior import Prior
 
-THRESHOLD = -0.2  # the logit above which clusters merge: F gains once a little under half the new pairs are right
+THRESHOLD = (
+    -0.2
+)  # the logit above which clusters merge: F gains once a little under half the new pairs are right
 PRUNE = 2.0  # a pair this far below the threshold is not scored again until one of the two grows
 MARGINS = (3.0, 2.5, 2.0, 1.5, 1.0, 0.6, 0.3, *[0.0] * 30)  # how far above the threshold each round's lies
 
@@ -31,7 +33,9 @@ class Stage:
     floor: float  # clusters with no arc of a higher probability between them are not scored
     labels: np.ndarray
     shapes: Shapes
-    activity: np.ndarray | None = None  # per cluster: 2 if it has just grown, 0 if it has no hope, else 1
+    activity: np.ndarray | None = (
+        None  # per cluster: 2 if it has just grown, 0 if no merge is plausible, else 1
+    )
     merges: Merges | None = None  # those that led here
     history: tuple[np.ndarray, ...] = ()  # the labels before each round so far
 
@@ -51,8 +55,13 @@ Scorer = Callable[[Stage, Prior | None], np.ndarray]  # a logit for each of the 
 
 
 def summary(nodes: np.ndarray, scores: ArcScores) -> np.ndarray:
-    """The nodes' features that are averaged over clusters: three log distances, then the rest."""
-    return np.hstack([nodes[:, [0, 3, 5, 6, 8, 10, 14]], scores.nodes[:, [1, 3, 5, 7]]])
+    """The nodes' features that are averaged over clusters."""
+    return np.hstack(
+        [
+            nodes[:, columns(NODE_FEATURES, *FROM_LISTS)],
+            scores.nodes[:, columns(SCORE_FEATURES, *FROM_SCORES)],
+        ]
+    )
 
 
 def pair_scorer(network: Network) -> Scorer:
@@ -73,7 +82,9 @@ def seeds(lists: Lists, probability: np.ndarray, threshold: float) -> np.ndarray
     return compact(components(len(nodes), nodes[sure], lists.near[nodes, best][sure]))
 
 
-def merge(stage: Stage, scorer: Scorer, prior: Prior | None, threshold: float, margins: Sequence[float]) -> Stage:
+def merge(
+    stage: Stage, scorer: Scorer, prior: Prior | None, threshold: float, margins: Sequence[float]
+) -> Stage:
     """One round for each margin: merge the pairs whose logit is that far above `threshold`."""
     margins = list(margins)
     while margins and len(stage.pairs):
@@ -83,7 +94,10 @@ def merge(stage: Stage, scorer: Scorer, prior: Prior | None, threshold: float, m
         if margins:
             small, large = stage.pairs.small, stage.pairs.large
             into = compact(_choose(small, large, logits, threshold + margins.pop(0), len(stage.shapes.sizes)))
-            activity, plausible = np.zeros(into.max() + 1, np.int8), logits > min(threshold, THRESHOLD) - PRUNE
+            activity, plausible = (
+                np.zeros(into.max() + 1, np.int8),
+                logits > min(threshold, THRESHOLD) - PRUNE,
+            )
             activity[into[small[plausible]]] = activity[into[large[plausible]]] = 1
             activity[np.bincount(into) > 1] = 2
             stage = stage.merged(into, activity)
@@ -111,7 +125,9 @@ def two_passes(
 
 
 @kernel
-def _choose(small: np.ndarray, large: np.ndarray, logits: np.ndarray, threshold: float, count: int) -> np.ndarray:
+def _choose(
+    small: np.ndarray, large: np.ndarray, logits: np.ndarray, threshold: float, count: int
+) -> np.ndarray:
     """Each cluster joins its best partner if that is larger and stays put, so that no chain forms."""
     best, into = np.full(count, -1), np.arange(count).astype(np.int32)
     for pair in range(len(logits)):

@@ -32,10 +32,14 @@ def main(
     out: Annotated[Path, typer.Argument(help="The weights file to write.")],
     sets: Annotated[list[Path] | None, typer.Argument(help=".npz files of vectors x and classes y.")] = None,
     seed: Annotated[int, typer.Option(help="Seed of the data and the training.")] = 0,
-    generated: Annotated[int, typer.Option(min=1, help=f"Generated data sets; {LEVEL_SETS} times as many for levels.")] = 2100,
+    generated: Annotated[
+        int, typer.Option(min=1, help=f"Generated data sets; {LEVEL_SETS} times as many for levels.")
+    ] = 2100,
     steps: Annotated[int, typer.Option(help="Optimiser steps per network.")] = 6000,
     stage: Annotated[Stage, typer.Option(help="The networks to train.")] = Stage.all,
-    base: Annotated[Path, typer.Option(help="The merge networks for --stage levels.", show_default="shipped")] = network.SHIPPED,
+    base: Annotated[
+        Path, typer.Option(help="The merge networks for --stage levels.", show_default="shipped")
+    ] = network.SHIPPED,
 ) -> None:
     """Train on generated data, and on resampled parts of any labelled sets."""
     labelled = [read(path) for path in sets or []]

@@ -42,7 +42,13 @@ def fit(
 
 
 def fit_ranking(
-    rows: np.ndarray, targets: np.ndarray, counts: np.ndarray, hidden: tuple[int, ...], steps: int, seed: int, blur: np.ndarray
+    rows: np.ndarray,
+    targets: np.ndarray,
+    counts: np.ndarray,
+    hidden: tuple[int, ...],
+    steps: int,
+    seed: int,
+    blur: np.ndarray,
 ) -> Network:
     """As `fit`, for rows that come in lists of `counts`, and so that each list's best row scores highest.
 
@@ -57,7 +63,9 @@ def fit_ranking(
         which, place = real.nonzero(as_tuple=True)
         at, noise = starts[batch][which] + place, deviation * torch.randn(LISTS, len(blur), generator=rng)
         logits = net(standardise(x[at]) + noise[which])[:, 0]
-        scores, truth = (torch.full(real.shape, -9.0).masked_scatter(real, v) for v in (logits.sigmoid(), y[at]))
+        scores, truth = (
+            torch.full(real.shape, -9.0).masked_scatter(real, v) for v in (logits.sigmoid(), y[at])
+        )
         chosen, wanted = torch.log_softmax(25 * scores, 1), torch.softmax(40 * truth, 1)
         regret = -(chosen.exp() * truth + 0.05 * wanted * chosen).sum(1).mean()
         return binary_cross_entropy_with_logits(logits, y[at]) + RANKING * regret

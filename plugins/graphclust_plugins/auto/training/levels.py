@@ -20,7 +20,7 @@ from .fit import averaged, fit, fit_ranking
 from .sets import Labelled, draw_kind, draw_part, draw_set
 
 T = TypeVar("T")
-PARTS = 1 / 50  # resampled parts of each labelled set, for each generated set
+PARTS = 50  # generated sets for each resampled part of a labelled one
 ENSEMBLE = 4
 
 
@@ -33,34 +33,46 @@ class Ranked:
     quality: np.ndarray  # the true Q of each, from 0 to 1
 
 
-def candidates_of(rng: Rng, x: np.ndarray, y: np.ndarray, model: Model, bare: bool) -> tuple[Candidates, np.ndarray]:
+def candidates_of(
+    rng: Rng, x: np.ndarray, y: np.ndarray, model: Model, bare: bool
+) -> tuple[Candidates, np.ndarray]:
     """A set as `auto` will meet it, and its classes. If `bare`, it may be a matrix, or have short lists."""
     rows = rng.permutation(len(x))
     matrix = bare and rng.random() < 0.14
     k = int(rng.integers(8, K)) if bare and rng.random() < (0.4 if matrix else 0.03) else K
     metric = "euclidean" if rng.random() < (0.25 if x.shape[1] < 24 else 0.08) else None
-    graph = graphclust.knn_graph(x[rows], k, kind="vectors", metric=metric, center=not matrix or rng.random() < 0.5)
+    graph = graphclust.knn_graph(
+        x[rows], k, kind="vectors", metric=metric, center=not matrix or rng.random() < 0.5
+    )
     if matrix:
         values = graph.distances() ** np.float32(rng.choice([1, 2, rng.uniform(0.7, 2)]))
-        graph = replace(graph, values=values, space=replace(graph.space, metric="distance", mean=None), points=None)
+        graph = replace(
+            graph, values=values, space=replace(graph.space, metric="distance", mean=None), points=None
+        )
     large = 1000 if rng.random() < 0.1 else LARGE
     return Candidates.of(views(graph, scales(graph), model, large, device="cpu")), y[rows]
 
 
 def over_sets(
-    job: Callable[[Rng, int, Candidates, np.ndarray], T], count: int, labelled: Sequence[Labelled], model: Model, seed: Sequence[int]
+    job: Callable[[Rng, int, Candidates, np.ndarray], T],
+    count: int,
+    labelled: Sequence[Labelled],
+    model: Model,
+    seed: Sequence[int],
 ) -> list[T]:
     """`job` on each of `count` generated sets, and on parts of the labelled ones."""
-    sources = [*[-1] * count, *list(range(len(labelled))) * int(np.ceil(count * PARTS))]
+    parts = range(-(-count // PARTS))
+    wanted = [(-1, at) for at in range(count)] + [(source, at) for at in parts for source in range(len(labelled))]
 
     def one(at: int, _: int) -> T:
-        rng, source = np.random.default_rng([*seed, at]), sources[at]
+        source, number = wanted[at]
+        rng = np.random.default_rng([*seed, source + 1, number])
         kind = draw_kind(rng) if source < 0 else "part"
         x, y = draw_set(rng, kind) if source < 0 else draw_part(rng, *labelled[source])
         bare = kind not in ("bursts", "one", "strangers")  # a matrix cannot tell these
         return job(rng, source, *candidates_of(rng, x.astype(np.float32), y, model, bare))
 
-    return map_blocks(one, len(sources), 1, "Clustering the training sets")
+    return map_blocks(one, len(wanted), 1, "Clustering the training sets")
 
 
 def ranked(_: Rng, source: int, found: Candidates, y: np.ndarray) -> Ranked:
@@ -73,7 +85,9 @@ def fit_level(examples: Sequence[Ranked], seed: int, steps: int) -> Network:
     rows = np.vstack([table(example.features) for example in examples])
     targets = np.concatenate([example.quality for example in examples])
     counts = np.array([len(example.quality) for example in examples])
-    blur = np.array([0.3 if name.startswith(("data_", "merged_", "other_")) else 0.12 for name in examples[0].features])
+    blur = np.array(
+        [0.3 if name.startswith(("data_", "merged_", "other_")) else 0.12 for name in examples[0].features]
+    )
     blur[list(examples[0].features).index("data_raw_cosine")] = 0.1
 
     def one(at: int, _: int) -> Network:
@@ -85,21 +99,32 @@ def fit_level(examples: Sequence[Ranked], seed: int, steps: int) -> Network:
 def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed: int, steps: int) -> Model:
     """On fresh sets, so that the chosen level is wrong about as often as it will be in use."""
 
-    def nodes(rng: Rng, _: int, found: Candidates, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def nodes(
+        rng: Rng, _: int, found: Candidates, y: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         support = supports(found, model)
         index = (support + rng.normal(0, 0.3, len(support)) * (rng.random() < 0.15)).argmax()
         view, labels = found[index]
         features = node_features(view, labels, described(found, support, index))
         truth = np.empty(len(labels), np.int64)
         truth[view.place] = y
-        _, pair, together = np.unique(labels.astype(np.int64) << 32 | truth, return_inverse=True, return_counts=True)
+        _, pair, together = np.unique(
+            labels.astype(np.int64) << 32 | truth, return_inverse=True, return_counts=True
+        )
         right = (together[pair] - 1) / np.maximum(np.bincount(labels)[labels] - 1, 1)
         alone = np.bincount(truth)[truth] == 1
         odds = 1 + 15.0 * (features["raw_distance_z"] > 0.35)  # outliers are few, and hard
         some = rng.choice(len(labels), min(4 * len(labels), 800), p=odds / odds.sum())
-        return table({name: v[some] for name, v in features.items()}), right[some], alone[some], features["single"][some]
+        return (
+            table({name: v[some] for name, v in features.items()}),
+            right[some],
+            alone[some],
+            features["single"][some],
+        )
 
-    rows, right, alone, single = map(np.concatenate, zip(*over_sets(nodes, count, labelled, model, (seed, 2)), strict=True))
+    rows, right, alone, single = map(
+        np.concatenate, zip(*over_sets(nodes, count, labelled, model, (seed, 2)), strict=True)
+    )
     shape = (32, 16), steps, seed, len(OF_LEVEL), 0.2
     wanted = {"confidence": (rows[~single], right[~single]), "alone": (rows, alone)}
     fitted = map_blocks(lambda at, _: fit(*list(wanted.values())[at], *shape), len(wanted), 1)

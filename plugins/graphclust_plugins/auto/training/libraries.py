@@ -10,10 +10,16 @@ def library(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n, count = int(sizes.sum()), len(sizes)
     y = np.repeat(np.arange(count), sizes)
     grouped = 1 < count < 0.8 * n
-    cone = rng.choice([0, rng.uniform(0, 0.75 if grouped else 0.4), rng.uniform(0.76, 0.88)], p=[0.5, 0.13, 0.37])  # strangers' cosine
+    cone = rng.choice(
+        [0, rng.uniform(0, 0.75 if grouped else 0.4), rng.uniform(0.76, 0.88)], p=[0.5, 0.13, 0.37]
+    )  # strangers' cosine
     plain = rng.random() < (0.4 if cone < 0.5 else 0.2 * grouped)
     d = int(log_uniform(rng, 16, 600) if plain else log_uniform(rng, 64, 512))
-    decay = np.ones(d) if plain else np.exp(-np.arange(d) / log_uniform(rng, *(20, 70) if cone > 0.5 else (50, 400)))
+    decay = (
+        np.ones(d)
+        if plain
+        else np.exp(-np.arange(d) / log_uniform(rng, *(20, 70) if cone > 0.5 else (50, 400)))
+    )
     noise_decay = decay ** rng.uniform(0.4, 1)
 
     def draw(m: int, spectrum: np.ndarray = decay) -> np.ndarray:
@@ -24,16 +30,26 @@ def library(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         for _ in range(rng.choice(4, p=[0.1, 0.3, 0.3, 0.3])):  # sex, age, origin
             kinds = int(rng.choice([2, 2, 3, 5]))
             kind = rng.choice(kinds, count, p=rng.dirichlet(np.full(kinds, 1.5)))
-            centres += draw(kinds, decay**2)[kind] * np.float32(rng.uniform(0.1 + 0.3 * cone, 0.3 + 0.7 * cone))
+            centres += draw(kinds, decay**2)[kind] * np.float32(
+                rng.uniform(0.1 + 0.3 * cone, 0.3 + 0.7 * cone)
+            )
         centres /= np.sqrt(np.mean(centres**2) * d)
         rank, modes = int(rng.integers(2, 12)), y
-        within += rng.standard_normal((n, rank), np.float32) @ draw(rank) * np.float32(rng.uniform(0, 0.7) / rank**0.5)
+        within += (
+            rng.standard_normal((n, rank), np.float32)
+            @ draw(rank)
+            * np.float32(rng.uniform(0, 0.7) / rank**0.5)
+        )
         for concentration in (log_uniform(rng, 0.3, 4), log_uniform(rng, 3, 40)):  # looks, then occasions
             modes = subgroups(rng, modes, concentration)
             within += (draw(n) * rng.lognormal(0, 0.3, (n, 1)))[modes] * rng.uniform(0, 0.65)
         within /= np.sqrt(np.mean(within**2) * d)
         within *= rng.lognormal(0, rng.uniform(0.08, 0.25), (n, 1)) * rng.lognormal(0, 0.12, (count, 1))[y]
-    cohesion = rng.uniform(0.5 if cone < 0.5 else 0.6, 0.85) if rng.random() < 0.75 else 1 - log_uniform(rng, 0.0003, 0.15)
+    cohesion = (
+        rng.uniform(0.5 if cone < 0.5 else 0.6, 0.85)
+        if rng.random() < 0.75
+        else 1 - log_uniform(rng, 0.0003, 0.15)
+    )
     cohesion = max(cohesion, 1 - d / 100)
     if grouped and rng.random() < 0.3:  # look-alikes, still farther apart than one person's shots
         likeness, twins = rng.uniform(0.3, 0.85) * cohesion, np.arange(1, min(rng.integers(2, 6), count), 2)
@@ -62,5 +78,7 @@ def with_bursts(rng: Rng, x: np.ndarray, y: np.ndarray, most: int) -> tuple[np.n
         walk = steps.cumsum(0)
         steps = (walk - (walk - steps)[np.searchsorted(shot, shot)]) / np.float32((length / 3) ** 0.5)
     steps *= x.std(0) / spread if rng.random() < 0.5 else x.shape[1] ** -0.5
-    size = min(within * rng.uniform(0.03, 0.6), 0.33 * spread) * rng.lognormal(0, rng.choice([0, 0.25]), (len(y), 1))
+    size = min(within * rng.uniform(0.03, 0.6), 0.33 * spread) * rng.lognormal(
+        0, rng.choice([0, 0.25]), (len(y), 1)
+    )
     return (x[shot] + steps * size[shot]).astype(np.float32), y[shot]

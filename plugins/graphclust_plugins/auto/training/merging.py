@@ -1,4 +1,4 @@
-"""Training the four networks in turn, each on the answers of those before it."""
+"""Training the five merge networks in turn, each on the answers of those before it."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -14,9 +14,9 @@ from graphclust.parallel import map_blocks
 from ..lists import K, Lists, describe, scales, tabulate
 from ..merging import arcs, rounds
 from ..merging.members import Options
-from ..network import Model, Network
 from ..merging.pairs import SHARED
 from ..merging.prior import FEATURES, Prior
+from ..network import Model, Network
 from .fit import averaged, fit
 from .generate import generated, resampled
 
@@ -111,7 +111,9 @@ def pair_rows(example: Example, rng: np.random.Generator, count: int, model: Mod
 def member_rows(example: Example, rng: np.random.Generator, count: int, model: Model) -> Rows:
     """The target is the share of the cluster's other members that are of the node's class."""
     options = Options(
-        example.merged(rounds.pair_scorer(model["draft"]), rounds.pair_scorer(model["merge"]), rounds.THRESHOLD)
+        example.merged(
+            rounds.pair_scorer(model["draft"]), rounds.pair_scorer(model["merge"]), rounds.THRESHOLD
+        )
     )
     clusters, rows = options.rows(0, len(example.truth))
     own = np.array([[1], [0]])

@@ -50,36 +50,61 @@ def draw_set(rng: Rng, kind: str) -> Labelled:
         return np.ceil(n * shares / shares.sum()).astype(np.int64)
 
     def people(n: int) -> np.ndarray:
-        shares = rng.lognormal(0, rng.choice([0, 0.5, 1.2]), int(log_uniform(rng, 2, max(min(n / 6, 40), 2.5))))
+        shares = rng.lognormal(
+            0, rng.choice([0, 0.5, 1.2]), int(log_uniform(rng, 2, max(min(n / 6, 40), 2.5)))
+        )
         strangers = np.ones(int(n * log_uniform(rng, 0.01, 1) * (rng.random() < 0.45)), np.int64)
         return np.r_[np.ceil(n * shares / shares.sum()).astype(np.int64), strangers]
 
     any_size = int(log_uniform(rng, 4, 2500))
     makers = {
         "identities": lambda: embeddings(rng, class_sizes(rng, n), "identities"),
-        "gallery": lambda: embeddings(rng, up_to(np.ceil(rng.lognormal(rng.uniform(3, 4.6), 0.8, n)).astype(int), n + 500), "gallery"),
-        "crowd": lambda: embeddings(rng, up_to(rng.zipf(rng.uniform(1.9, 3), n).clip(1, n // 15), n), "library"),
+        "gallery": lambda: embeddings(
+            rng, up_to(np.ceil(rng.lognormal(rng.uniform(3, 4.6), 0.8, n)).astype(int), n + 500), "gallery"
+        ),
+        "crowd": lambda: embeddings(
+            rng, up_to(rng.zipf(rng.uniform(1.9, 3), n).clip(1, n // 15), n), "library"
+        ),
         "album": lambda: album(rng),
-        "categories": lambda: embeddings(rng, class_sizes(rng, n + 200, rng.random() < 0.4, tails=0), "topics"),
+        "categories": lambda: embeddings(
+            rng, class_sizes(rng, n + 200, rng.random() < 0.4, tails=0), "topics"
+        ),
         "phrases": lambda: phrases(rng, class_sizes(rng, n + 300, rng.random() < 0.25, usual=60, tails=0)),
         "topics": lambda: topics(rng, few(80, 30) + 15),
-        "events": lambda: topics(rng, up_to(np.ceil(rng.lognormal(rng.uniform(2, 3.5), rng.uniform(0.7, 1.4), n)).clip(1, n / 4).astype(int), n + 200), narrow=True),
+        "events": lambda: topics(
+            rng,
+            up_to(
+                np.ceil(rng.lognormal(rng.uniform(2, 3.5), rng.uniform(0.7, 1.4), n))
+                .clip(1, n / 4)
+                .astype(int),
+                n + 200,
+            ),
+            narrow=True,
+        ),
         "faint": lambda: shapes.faint(rng),
         "records": lambda: records(rng, n),
-        "people": lambda: library(rng, people(int(log_uniform(rng, 16, 1500))) if rng.random() < 0.7 else class_sizes(rng, n)),
+        "people": lambda: library(
+            rng, people(int(log_uniform(rng, 16, 1500))) if rng.random() < 0.7 else class_sizes(rng, n)
+        ),
         "bursts": lambda: with_bursts(rng, *library(rng, people(int(log_uniform(rng, 30, 450)))), 4000),
-        "handful": lambda: library(rng, up_to(rng.geometric(log_uniform(rng, 0.12, 0.9), 30), int(rng.integers(4, 30)))),
+        "handful": lambda: library(
+            rng, up_to(rng.geometric(log_uniform(rng, 0.12, 0.9), 30), int(rng.integers(4, 30)))
+        ),
         "one": lambda: library(rng, np.r_[any_size, np.ones(rng.choice([0, 0, 0, 1, 3]), np.int64)]),
         "strangers": lambda: library(rng, np.ones(any_size, np.int64)),
         "mixture": lambda: shapes.mixture(rng, few(25)),
         "manifolds": lambda: manifolds(rng, n),
         "curves": lambda: shapes.curves(rng, n + 200),
-        "turntables": lambda: shapes.turntables(rng, np.full(int(log_uniform(rng, 3, 60)), int(log_uniform(rng, 24, 120)))),
+        "turntables": lambda: shapes.turntables(
+            rng, np.full(int(log_uniform(rng, 3, 60)), int(log_uniform(rng, 24, 120)))
+        ),
         "noise": lambda: shapes.noise(rng, n),
     }
     x, y = makers[kind]()
     sizes = np.bincount(y)
-    if kind in GROUPED and ((sizes[y] < (2 if kind == "identities" else 5)).mean() > 0.6 or sizes.max() > 0.7 * len(y)):
+    if kind in GROUPED and (
+        (sizes[y] < (2 if kind == "identities" else 5)).mean() > 0.6 or sizes.max() > 0.7 * len(y)
+    ):
         return draw_set(rng, kind)
     return x, y
 
@@ -94,7 +119,9 @@ def draw_part(rng: Rng, x: np.ndarray, y: np.ndarray) -> Labelled:
     many = len(counts) > 300 and counts.max() > 10  # tight classes, which can stand for people
     if many and len(classes) > 60 and rng.random() < 0.4:
         wanted = rng.zipf(rng.uniform(1.5, 2.5), len(classes))
-    rows = np.concatenate([rng.permutation(np.flatnonzero(y == c))[:size] for c, size in zip(classes, wanted, strict=True)])
+    rows = np.concatenate(
+        [rng.permutation(np.flatnonzero(y == c))[:size] for c, size in zip(classes, wanted, strict=True)]
+    )
     x, y = x[rows], np.unique(y[rows], return_inverse=True)[1]
     if rng.random() < 0.25:
         x = x + rng.standard_normal(x.shape, np.float32) * x.std(0).mean() * rng.uniform(0, 0.6)

@@ -24,9 +24,16 @@ def mixture(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         within += skew * (within**2 - 1)
         within *= rng.lognormal(0, rng.uniform(0, 0.3), (n, 1))
         for rows in np.split(np.arange(n), sizes.cumsum()[:-1]):
-            modes = rng.standard_normal((4, rank)) * rng.uniform(0, 3) / rank**0.5 * (count > 1 and rng.random() < 0.4)
+            modes = (
+                rng.standard_normal((4, rank))
+                * rng.uniform(0, 3)
+                / rank**0.5
+                * (count > 1 and rng.random() < 0.4)
+            )
             axes = np.eye(rank) + rng.standard_normal((rank, rank)) * stretch / rank**0.5
-            within[rows] = (within[rows] @ axes + modes[rng.integers(4, size=len(rows))]) / (1 + stretch**2) ** 0.5
+            within[rows] = (within[rows] @ axes + modes[rng.integers(4, size=len(rows))]) / (
+                1 + stretch**2
+            ) ** 0.5
     x = centres[y] + within * rng.lognormal(0, rng.choice([0, 0.15, 0.35]), (count, 1))[y]
     if not plain:
         x = x @ np.linalg.qr(rng.standard_normal((d, rank)))[0].T
@@ -53,7 +60,10 @@ def curves(rng: Rng, n: int) -> tuple[np.ndarray, np.ndarray]:
         radius, gap = y + rng.uniform(0.4, 1.5), 1.0
         x = np.c_[radius * np.cos(angle), radius * np.sin(angle)]
     elif kind == 1:
-        x, gap = np.c_[np.cos(angle / 2) + y * 1.15, (np.sin(angle / 2) - rng.uniform(0.1, 0.3)) * (-1) ** y], 0.4
+        x, gap = (
+            np.c_[np.cos(angle / 2) + y * 1.15, (np.sin(angle / 2) - rng.uniform(0.1, 0.3)) * (-1) ** y],
+            0.4,
+        )
     elif kind == 2:
         radius, gap = 0.5 + t * rng.uniform(1, 2), 0.7 / count**0.5
         angle = 3 * radius + 2 * np.pi * y / count
@@ -67,19 +77,32 @@ def curves(rng: Rng, n: int) -> tuple[np.ndarray, np.ndarray]:
 def turntables(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Objects seen from all sides: closed curves of unequal length in many dimensions, some side by side."""
     n, count, d = int(sizes.sum()), len(sizes), int(log_uniform(rng, 16, 200))
-    y, kin = np.repeat(np.arange(count), sizes), rng.integers(int(count * rng.uniform(0.6, 3)) + 1, size=count)
+    y, kin = (
+        np.repeat(np.arange(count), sizes),
+        rng.integers(int(count * rng.uniform(0.6, 3)) + 1, size=count),
+    )
     decay, harmonics = unit((1 + np.arange(d) / log_uniform(rng, 2, 20)) ** -1.0), np.arange(1, 9)
-    angle = 2 * np.pi * (np.arange(n) - np.searchsorted(y, y) + rng.choice([0.1, 1]) * rng.random(n)) / sizes[y]
+    angle = (
+        2 * np.pi * (np.arange(n) - np.searchsorted(y, y) + rng.choice([0.1, 1]) * rng.random(n)) / sizes[y]
+    )
     waves = np.c_[np.cos(angle[:, None] * harmonics), np.sin(angle[:, None] * harmonics)]
     waves *= np.tile(unit(harmonics ** -rng.uniform(0.7, 1.8)), 2)
     waves *= log_uniform(rng, 0.4, 1.5) * rng.lognormal(0, rng.uniform(0.2, 0.7), (count, 1))[y]
-    shapes = rng.standard_normal((kin.max() + 1, 17, d))[kin] + rng.standard_normal((count, 17, d)) * rng.uniform(0.2, 0.7)
+    shapes = rng.standard_normal((kin.max() + 1, 17, d))[kin] + rng.standard_normal(
+        (count, 17, d)
+    ) * rng.uniform(0.2, 0.7)
     x = np.einsum("iw,iwd->id", np.c_[waves, np.ones(n)], shapes[y])
-    return (x + rng.standard_normal((n, d)) * log_uniform(rng, 0.02, 0.3) + rng.standard_normal(d) * rng.uniform(0, 2)) * decay, y
+    return (
+        x
+        + rng.standard_normal((n, d)) * log_uniform(rng, 0.02, 0.3)
+        + rng.standard_normal(d) * rng.uniform(0, 2)
+    ) * decay, y
 
 
 def noise(rng: Rng, n: int) -> tuple[np.ndarray, np.ndarray]:
     """One cloud in few dimensions: Gaussian, uniform or heavy-tailed."""
     d = int(log_uniform(rng, 1, 13))
-    x = [rng.standard_normal((n, d)), rng.random((n, d)), rng.standard_t(5, (n, d))][rng.choice(3, p=[0.5, 0.35, 0.15])]
+    x = [rng.standard_normal((n, d)), rng.random((n, d)), rng.standard_t(5, (n, d))][
+        rng.choice(3, p=[0.5, 0.35, 0.15])
+    ]
     return x * rng.lognormal(0, rng.choice([0, 0.5]), d) + rng.choice([0, 0, 3]), np.zeros(n, np.int64)

@@ -29,12 +29,21 @@ def topics(rng: Rng, sizes: np.ndarray, narrow: bool = False) -> tuple[np.ndarra
         rank, axes = int(log_uniform(rng, 4, 40)), draw(int(log_uniform(rng, 40, 600)))
         weights = unit((1 + np.arange(rank)) ** -rng.uniform(0, 0.5)) * log_uniform(rng, 0.3, 1.8)
         for topic, rows in enumerate(np.split(np.arange(n), sizes.cumsum()[:-1])):
-            amounts = rng.standard_normal((sizes[topic], rank)) if plain else rng.gamma(2, 0.7, (sizes[topic], rank)) - 1.4
-            within[rows] += (amounts * weights).astype(np.float32) @ axes[rng.choice(len(axes), rank, replace=False)]
+            amounts = (
+                rng.standard_normal((sizes[topic], rank))
+                if plain
+                else rng.gamma(2, 0.7, (sizes[topic], rank)) - 1.4
+            )
+            within[rows] += (amounts * weights).astype(np.float32) @ axes[
+                rng.choice(len(axes), rank, replace=False)
+            ]
     within /= np.sqrt(np.mean(within**2) * d)
     parts = y
     if not plain:
-        for concentration, strength in ((log_uniform(rng, 1, 10), rng.uniform(0, 0.5)), (log_uniform(rng, 3, 80), rng.uniform(0, 1.1))):
+        for concentration, strength in (
+            (log_uniform(rng, 1, 10), rng.uniform(0, 0.5)),
+            (log_uniform(rng, 3, 80), rng.uniform(0, 1.1)),
+        ):
             parts = subgroups(rng, parts, concentration)
             within += (draw(parts.max() + 1) * varied(parts.max() + 1, 0.4))[parts] * np.float32(strength)
     within /= np.sqrt(np.mean(within**2) * d)
@@ -53,9 +62,13 @@ def topics(rng: Rng, sizes: np.ndarray, narrow: bool = False) -> tuple[np.ndarra
 
 def records(rng: Rng, n: int) -> tuple[np.ndarray, np.ndarray]:
     """Documents, of which some are repeated with changes. Each document is a class."""
-    repeats = np.where(rng.random(n) < rng.uniform(0.45, 1), 1 + rng.geometric(rng.choice([1, 1, 0.8, 0.5]), n), 1)
+    repeats = np.where(
+        rng.random(n) < rng.uniform(0.45, 1), 1 + rng.geometric(rng.choice([1, 1, 0.8, 0.5]), n), 1
+    )
     y = np.repeat(np.arange(n), repeats)[:n]
     fields = np.bincount(rng.integers(int(log_uniform(rng, 1, 40)), size=y[-1] + 1))
     x = topics(rng, fields[fields > 0])[0]
     change = log_uniform(rng, 0.12, 0.5) * rng.lognormal(0, rng.uniform(0.1, 0.4), (len(x), 1))[y]
-    return x[y] + (change * (x - x.mean(0))[rng.integers(len(x), size=n)] * rng.choice([-1, 1], x[y].shape)).astype(np.float32), y
+    return x[y] + (
+        change * (x - x.mean(0))[rng.integers(len(x), size=n)] * rng.choice([-1, 1], x[y].shape)
+    ).astype(np.float32), y
