@@ -1,10 +1,42 @@
-"""Data for the benchmarks: the labelled sets in a folder, and generated faces."""
+"""Data for the benchmarks: the labelled sets in a folder, and generated faces and texts."""
 
 from pathlib import Path
 
 import numpy as np
 
 FIVE_SETS = ("lfw", "pins", "cfp", "omniglot", "clinc150")
+# The sets whose terms let the shipped level networks train on them, in the order of the training command.
+TRAINING_SETS = tuple(
+    [
+        "caltech101",
+        "clinc150",
+        "dblpacm_e5",
+        "drybean",
+        "mnist_pca50",
+        "omniglot",
+        "pendigits",
+        "sc_pbmc68k",
+        "sc_zhengmix8",
+        "uci_segment",
+    ]
+)
+VECTOR_SETS = (
+    *[
+        "lfw",
+        "lfw_arcface",
+        "pins",
+        "cfp",
+        "cfp_arcface",
+        "coil20",
+        "tweet_minilm",
+        "tweet_e5",
+        "news20",
+        "bbc",
+        "sc_muraro",
+        "uci_har",
+    ],
+    *TRAINING_SETS,
+)
 
 
 def load(folder: str | Path, name: str) -> tuple[np.ndarray, np.ndarray]:
@@ -37,6 +69,20 @@ def synthetic_faces(n: int, d: int = 256, seed: int = 0) -> tuple[np.ndarray, np
         damage = blur * directions(m) + 0.8 * (blur - 0.7).clip(0) * rng.choice(artefacts, m)
         vectors[start : start + m] = _unit(sharp + damage)
     return vectors, who
+
+
+def synthetic_texts(n: int, d: int = 384, seed: int = 0, topics: int = 50) -> tuple[np.ndarray, np.ndarray]:
+    """Unit vectors and topics. A topic is a broad cloud along 24 of 200 shared axes, without tight groups."""
+    rng = np.random.default_rng(seed)
+    centres, axes = (_unit(rng.standard_normal((count, d), np.float32)) for count in (topics, 200))
+    topic = rng.integers(topics, size=n)
+    vectors = rng.normal(0, 0.5 / d**0.5, (n, d)).astype(np.float32)
+    for number, centre in enumerate(centres):
+        members = topic == number
+        vectors[members] += (
+            0.45 * centre + rng.normal(0, 0.16, (members.sum(), 24)) @ rng.permutation(axes)[:24]
+        )
+    return _unit(vectors), topic
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

@@ -1,99 +1,128 @@
-"""Quality and time of the default method beside untuned peers: python -m benchmarks.quality --data DIR"""
+"""Quality of the default method on labelled and generated sets: python -m benchmarks.quality --data DIR"""
 
 import argparse
-import time
-from collections.abc import Callable
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from sklearn import datasets
+from sklearn.preprocessing import scale
 
 import graphclust
-from graphclust import readers
 from graphclust.metrics import evaluate, quality
+from graphclust_plugins.auto import network
 
 from . import peers
-from .datasets import FIVE_SETS, load, synthetic_faces
+from .datasets import TRAINING_SETS, VECTOR_SETS, load, synthetic_faces, synthetic_texts
+
+BINS = 10
 
 
-def scored(job: Callable[[], np.ndarray], truth: np.ndarray) -> tuple[float, float]:
-    start = time.perf_counter()
-    labels = job()
-    return quality(truth, labels), time.perf_counter() - start
+def correctness(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """What confidence estimates: the share of an item's cluster mates that are of its class.
+
+    For an item on its own, whether it is the only one of its class.
+    """
+    truth = np.unique(truth, return_inverse=True)[1]
+    _, cell, together = np.unique(labels << 32 | truth, return_inverse=True, return_counts=True)
+    mates = np.bincount(labels)[labels] - 1
+    return np.where(mates > 0, (together[cell] - 1) / mates.clip(1), np.bincount(truth)[truth] == 1)
 
 
-def five_sets(folder: Path, weights: dict[str, str]) -> None:
-    x = synthetic_faces(5000)[0]
-    peers.evoc(x), graphclust.cluster(x, engine="partitioned")  # compile both before timing
-    print("| Q (seconds) | auto | EVoC | HDBSCAN |\n|---|---|---|---|")
-    table = []
-    for name in FIVE_SETS:
-        x, y = load(folder, name)
-        jobs = [
-            lambda x=x, name=name: graphclust.cluster(x, weights=weights.get(name)).labels,
-            lambda x=x: peers.evoc(peers.unit(x)),
-            lambda x=x: peers.hdbscan(x),
+def calibration_error(confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray | float = 1) -> float:
+    """The expected calibration error over BINS equal bins, in percent."""
+    bins, weights = (confidence * BINS).astype(int).clip(max=BINS - 1), np.broadcast_to(weights, len(correct))
+    return float(100 * np.abs(np.bincount(bins, weights * (confidence - correct))).sum() / weights.sum())
+
+
+def table(sets: Iterator[tuple[str, np.ndarray, np.ndarray]], weights: dict[str, Path], others: bool) -> None:
+    """One row a set. Those in `weights` are scored with these weights too."""
+    columns = ["Q", "Source left out", "Best level", "True count", "Calibration error"]
+    columns += ["EVoC", "HDBSCAN"] * others
+    print("| Set | Classes | Found |", *(f"{name} |" for name in columns))
+    print("|---|" + "--:|" * (len(columns) + 2))
+    rows, items = [], []
+    for name, x, y in sets:
+        result, count = graphclust.cluster(x), len(np.unique(y))
+        unseen = graphclust.cluster(x, weights=weights[name]) if name in weights else result
+        known = name in weights or name not in TRAINING_SETS
+        items.append((result.confidence, correctness(y, result.labels), np.full(len(y), 1 / len(y))))
+        row = [
+            quality(y, result.labels),
+            quality(y, unseen.labels) if known else np.nan,
+            max(quality(y, labels) for labels in result.levels),
+            quality(y, result.at(n_clusters=count).labels),
+            calibration_error(*items[-1]),
         ]
-        table.append([scored(job, y) for job in jobs])
-        print(f"| {name} |", *(f"{q:.1f} ({seconds:.2f}) |" for q, seconds in table[-1]), flush=True)
-    print("| mean |", *(f"{q:.1f} |" for q in np.mean(table, axis=0)[:, 0]))
+        rows.append(
+            row + ([quality(y, peers.evoc(peers.unit(x))), quality(y, peers.hdbscan(x))] if others else [])
+        )
+        print(
+            f"| {name} | {count:,} | {result.n_clusters:,} |", *(f"{v:.1f} |" for v in rows[-1]), flush=True
+        )
+    print("| mean | | |", *(f"{value:.1f} |" for value in np.mean(rows, axis=0)))
+    pooled = calibration_error(*map(np.concatenate, zip(*items, strict=True)))
+    print(f"\nCalibration error of all items together, each set weighing the same: {pooled:.1f}\n")
 
 
-def wrong_pairs(truth: np.ndarray, labels: np.ndarray) -> int:
-    both = np.unique(np.column_stack([truth, labels]), axis=0, return_counts=True)[1]
-    return int((np.bincount(labels) ** 2).sum() - (both**2).sum()) // 2
+def without_each_source(examples: Sequence[Any], folder: Path) -> dict[str, Path]:
+    """For each training set, the shipped weights with a level network that has not seen it."""
+    from graphclust_plugins.auto.training import levels
+
+    files = {}
+    for source, name in enumerate(TRAINING_SETS):
+        rest = [example for example in examples if example.source != source]
+        files[name] = folder / f"{name}.safetensors"
+        network.save({"level": levels.fit_level(rest, 0, levels.STEPS)}, files[name])
+    return files
 
 
-def confidence(folder: Path) -> None:
-    for name in FIVE_SETS[:3]:
-        x, y = load(folder, name)
-        result = graphclust.cluster(x)
-        kept = np.argsort(result.confidence, kind="stable")[len(y) // 10 :]
-        before, after = wrong_pairs(y, result.labels), wrong_pairs(y[kept], result.labels[kept])
-        print(f"{name}: wrong pairs {before} -> {after} without the least sure tenth ({after / before:.0%})")
+def training_examples(folder: Path) -> Sequence[Any]:
+    from graphclust_plugins.auto.training import levels, sets
+
+    labelled = [sets.read(folder / f"{name}.npz") for name in TRAINING_SETS]
+    return levels.over_sets(levels.ranked, levels.GENERATED, labelled, network.load(), (0, 1))
+
+
+def bundled() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """The sets that ship with scikit-learn; those with mixed units are standardised."""
+    for name in ("digits", "iris", "wine", "breast_cancer"):
+        x, y = getattr(datasets, f"load_{name}")(return_X_y=True)
+        yield name, x if name in ("digits", "iris") else scale(x), y
 
 
 def other_data(folder: Path) -> None:
-    x, y = synthetic_faces(100_000, seed=11)
-    print(f"100,000 generated faces: Q {quality(y, graphclust.cluster(x).labels):.1f}")
+    for make, sizes in (
+        (synthetic_faces, (10_000, 100_000)),
+        (synthetic_texts, (3000, 10_000, 30_000, 100_000)),
+    ):
+        for n in sizes:
+            x, y = make(n, seed=11)
+            print(f"{make.__name__}({n:_}): Q {quality(y, graphclust.cluster(x).labels):.1f}", flush=True)
     x, y = load(folder, "mpeg7")
-    print(f"mpeg7: NMI {evaluate(y, graphclust.cluster(x, kind='distance').labels)['nmi']:.1f}")
-    x, y = load(folder, "pendigits")
-    ours = [quality(y, graphclust.cluster(x, metric=metric).labels) for metric in ("euclidean", "cosine")]
-    theirs = np.mean([quality(y, peers.evoc(peers.unit(x))) for _ in range(5)])
-    print(
-        f"pendigits: Q {ours[0]:.1f} (Euclidean), {ours[1]:.1f} (cosine); EVoC, mean of 5 runs, {theirs:.1f}"
-    )
-    networks = {
-        "football.gml": ("football.gml", "value"),
-        "email-Eu-core.txt": ("email-Eu-core-department-labels.txt", None),
-    }
-    for name, (truth_file, column) in networks.items():
-        path = folder / "graphs" / name
-        items = readers.read(path, "graph")
-        rows, y = readers.align(
-            readers.read_labels(path.with_name(truth_file), column=column), items.ids, True
-        )
-        runs = {
-            "auto": {},
-            "leiden": {"reweight": False, "objective": "modularity"},
-            "infomap": {"reweight": False},
-        }
-        found = {
-            m: graphclust.cluster(path, m, kind="graph", **options).labels for m, options in runs.items()
-        }
-        print(f"{name}: Q", ", ".join(f"{m} {quality(y, labels[rows]):.1f}" for m, labels in found.items()))
+    labels = graphclust.cluster(x, kind="distance").labels
+    print(f"mpeg7: Q {quality(y, labels):.1f}, NMI {evaluate(y, labels)['nmi']:.1f}")
+    x, y = load(folder, "dblpacm_e5")
+    print(f"dblpacm_e5, duplicates: Q {quality(y, graphclust.cluster(x, 'duplicates').labels):.1f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="folder of the labelled sets")
     parser.add_argument(
-        "--weights", nargs="*", default=[], metavar="SET=FILE", help="other weights for a set"
+        "--leave-out", action="store_true", help="retrain without each source; takes 20 minutes"
     )
-    arguments = parser.parse_args()
-    five_sets(arguments.data, dict(pair.split("=", 1) for pair in arguments.weights))
-    confidence(arguments.data)
-    other_data(arguments.data)
+    parser.add_argument("--peers", action="store_true", help="also run EVoC and HDBSCAN")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        weights = (
+            without_each_source(training_examples(options.data), Path(folder)) if options.leave_out else {}
+        )
+        table(((name, *load(options.data, name)) for name in VECTOR_SETS), weights, options.peers)
+    table(bundled(), {}, options.peers)
+    other_data(options.data)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,10 @@ from graphclust.core.space import Space
 from graphclust.danet import DANet
 from graphclust.metrics import quality
 from graphclust.neighbors import tensor
-from graphclust_plugins.auto import Auto, clusterer, merging, network
+from graphclust_plugins.auto import Auto, network
+from graphclust_plugins.auto.levels.choice import hierarchy
+from graphclust_plugins.auto.levels.features import Candidates
+from graphclust_plugins.auto.levels.view import views
 from graphclust_plugins.auto.tensor import TensorNetwork
 
 gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -46,9 +49,9 @@ def test_auto_scores_alike_through_torch(people, device):
     graph = graphclust.knn_graph(people([30] * 40 + [1] * 100, noise=1.0)[0], center=True)
     data, model = Auto().calibrate(graph)["data"], network.load()
     moved = {name: TensorNetwork(net, device) for name, net in model.items()}
-    ours, theirs = (clusterer.learned(graph, data, nets, merging.BAR) for nets in (model, moved))
-    np.testing.assert_array_equal(ours[0], theirs[0])
-    np.testing.assert_allclose(ours[1], theirs[1], atol=1e-3)
+    ours, theirs = (hierarchy(Candidates.of(views(graph, data, nets)), nets) for nets in (model, moved))
+    np.testing.assert_array_equal(ours.labels, theirs.labels)
+    np.testing.assert_allclose(ours.confidence, theirs.confidence, atol=1e-3)
 
 
 @gpu

@@ -21,7 +21,7 @@ from .sets import Labelled, draw_kind, draw_part, draw_set
 
 T = TypeVar("T")
 PARTS = 50  # generated sets for each resampled part of a labelled one
-ENSEMBLE = 4
+GENERATED, STEPS, ENSEMBLE = 4800, 3000, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,9 @@ def over_sets(
 ) -> list[T]:
     """`job` on each of `count` generated sets, and on parts of the labelled ones."""
     parts = range(-(-count // PARTS))
-    wanted = [(-1, at) for at in range(count)] + [(source, at) for at in parts for source in range(len(labelled))]
+    wanted = [(-1, at) for at in range(count)] + [
+        (source, at) for at in parts for source in range(len(labelled))
+    ]
 
     def one(at: int, _: int) -> T:
         source, number = wanted[at]

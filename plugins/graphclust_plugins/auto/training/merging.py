@@ -21,6 +21,7 @@ from .fit import averaged, fit
 from .generate import generated, resampled
 
 Rows = tuple[np.ndarray, np.ndarray]  # features and targets
+GENERATED, STEPS = 2100, 6000
 TURNS = {  # each takes every so-manyth example, runs for a share of the steps, and averages some networks
     "draft": [(6, 0.2, 1), (4, 0.3, 1), (2, 0.6, 2), (1, 1, 2)],
     "merge": [(2, 0.6, 2), (1, 1.2, 4)],

@@ -1,5 +1,7 @@
 """The labelled sets on which the level networks learn: groups of every breadth and number, and none."""
 
+from pathlib import Path
+
 import numpy as np
 
 from . import shapes
@@ -34,6 +36,14 @@ MIX = {
     "noise": 3.5,
 }
 GROUPED = ("identities", "categories", "phrases", "manifolds")  # these model only data that has groups
+
+
+def read(path: Path) -> Labelled:
+    """The distinct vectors of a labelled set, and their classes from 0."""
+    with np.load(path) as data:
+        x, y = data["x"].astype(np.float32), data["y"]
+    rows = np.sort(np.unique(x, axis=0, return_index=True)[1])
+    return x[rows], np.unique(y[rows], return_inverse=True)[1]
 
 
 def draw_kind(rng: Rng) -> str:
