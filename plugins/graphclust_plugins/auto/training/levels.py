@@ -17,18 +17,19 @@ from ..lists import K, scales
 from ..network import Model, Network
 from .draws import Rng
 from .fit import averaged, fit, fit_ranking
-from .sets import Labelled, draw_kind, draw_part, draw_set
+from .sets import Labelled, draw_kind, draw_part, draw_set, draw_small
 
 T = TypeVar("T")
+GENERAL, SMALL = -1, -2  # the sources of generated sets; labelled ones count from 0
 PARTS = 50  # generated sets for each resampled part of a labelled one
-GENERATED, STEPS, ENSEMBLE = 4800, 3000, 4
+GENERATED, STEPS, ENSEMBLE = 3600, 3000, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Ranked:
     """The candidates of one set."""
 
-    source: int  # the labelled set that it is a part of, or -1
+    source: int
     features: Features
     quality: np.ndarray  # the true Q of each, from 0 to 1
 
@@ -60,21 +61,23 @@ def over_sets(
     model: Model,
     seed: Sequence[int],
 ) -> list[T]:
-    """`job` on each of `count` generated sets, and on parts of the labelled ones."""
-    parts = range(-(-count // PARTS))
-    wanted = [(-1, at) for at in range(count)] + [
-        (source, at) for at in parts for source in range(len(labelled))
-    ]
+    """`job` on `count` generated sets, two thirds as many small ones, and parts of the labelled ones."""
+    wanted = [(GENERAL, at) for at in range(count)] + [(SMALL, at) for at in range(2 * count // 3)]
+    wanted += [(source, at) for at in range(-(-count // PARTS)) for source in range(len(labelled))]
+    return map_blocks(lambda at, _: job(*example(*wanted[at], labelled, model, seed)), len(wanted), 1, "Clustering sets")
 
-    def one(at: int, _: int) -> T:
-        source, number = wanted[at]
-        rng = np.random.default_rng([*seed, source + 1, number])
-        kind = draw_kind(rng) if source < 0 else "part"
-        x, y = draw_set(rng, kind) if source < 0 else draw_part(rng, *labelled[source])
-        bare = kind not in ("bursts", "one", "strangers")  # a matrix cannot tell these
-        return job(rng, source, *candidates_of(rng, x.astype(np.float32), y, model, bare))
 
-    return map_blocks(one, len(wanted), 1, "Clustering the training sets")
+def example(source: int, number: int, labelled: Sequence[Labelled], model: Model, seed: Sequence[int]) -> tuple[Rng, int, Candidates, np.ndarray]:
+    """One set of a source, with a random stream of its own."""
+    rng = np.random.default_rng([*seed, (source + 1) % 2**32, number])
+    if source == GENERAL:
+        x, y = draw_set(rng, kind := draw_kind(rng))
+    elif source == SMALL:
+        kind, (x, y) = draw_small(rng)
+    else:
+        kind, (x, y) = "part", draw_part(rng, *labelled[source])
+    bare = kind not in ("bursts", "one", "strangers")  # a matrix cannot tell these
+    return rng, source, *candidates_of(rng, x.astype(np.float32), y, model, bare)
 
 
 def ranked(_: Rng, source: int, found: Candidates, y: np.ndarray) -> Ranked:
@@ -136,4 +139,4 @@ def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed:
 def train(count: int, labelled: Sequence[Labelled], model: Model, seed: int, steps: int) -> Model:
     """`model`, whose merge networks stay as they are, with new level networks."""
     model = model | {"level": fit_level(over_sets(ranked, count, labelled, model, (seed, 1)), seed, steps)}
-    return model | fit_confidence(count // 8 + 1, labelled, model, seed, steps)
+    return model | fit_confidence(count // 10 + 1, labelled, model, seed, steps)

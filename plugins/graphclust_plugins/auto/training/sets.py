@@ -119,6 +119,25 @@ def draw_set(rng: Rng, kind: str) -> Labelled:
     return x, y
 
 
+def draw_small(rng: Rng) -> tuple[str, Labelled]:
+    """A small set with few groups or none, and its kind. These are quick to cluster, and the hardest to tell apart."""
+    kind = str(rng.choice(["one", "strangers", "sample", "few", "noise"], p=[0.28, 0.2, 0.28, 0.18, 0.06]))
+    n = int(log_uniform(rng, *{"sample": (25, 2000), "noise": (100, 2000)}.get(kind, (4, 350))))
+    if kind == "noise":
+        return kind, shapes.noise(rng, n)
+    sizes = {
+        "one": np.array([n]),
+        "strangers": np.ones(n, np.int64),
+        "sample": up_to(rng.zipf(rng.uniform(2.1, 4), n).clip(1, max(n // 15, 2)), n),
+        "few": 1 + rng.multinomial(n, rng.dirichlet(np.full(int(log_uniform(rng, 2, 7)), 1.5))),
+    }[kind]
+    x, y = library(rng, sizes)
+    if kind in ("one", "few") and rng.random() < 0.4:  # the same photo, edited
+        again = np.flatnonzero((rng.random(len(y) - 1) < rng.uniform(0, 0.25)) & (y[1:] == y[:-1])) + 1
+        x[again] = x[again - 1] + (x[again] - x[again - 1]) * rng.uniform(0.05, 0.6, (len(again), 1))
+    return kind, (x, y)
+
+
 def draw_part(rng: Rng, x: np.ndarray, y: np.ndarray) -> Labelled:
     """Some classes of a labelled set, with some of their items; at times with noise, an offset or bursts."""
     classes, counts = rng.permutation(np.unique(y)), np.bincount(y)
