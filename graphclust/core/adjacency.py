@@ -85,8 +85,8 @@ def _unpack(
     bits: np.ndarray,
 ) -> None:
     for i in range(first, last):
-        for place in range(indptr[i], indptr[i + 1]):
-            arc = arcs[starts[i] + place - indptr[i]]
+        for place in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            arc = arcs[np.uint64(starts[i] - indptr[i]) + place]
             indices[place], bits[place] = arc & LOW, ~_falling(~(arc >> 32))
 
 

@@ -292,10 +292,11 @@ def _move_nodes(
             if most < 0 and members[own] > 1:
                 best, most = np.int64(unused[n_unused - 1]), 0.0
             for other in seen[:count]:
-                gain = links[other] - (cost * totals[other]).real
+                if links[other] > most and other != own:  # else its total need not be fetched
+                    gain = links[other] - (cost * totals[other]).real
+                    if gain > most:
+                        best, most = np.int64(other), gain
                 links[other] = 0
-                if gain > most and other != own:
-                    best, most = np.int64(other), gain
             if best == own:
                 continue
             n_unused -= members[best] == 0
