@@ -34,7 +34,7 @@ Labelled = tuple[sp.csr_array, np.ndarray]
 
 
 def planted(n: int, size: int, degree: int, mixing: float, seed: int = 0) -> Labelled:
-    """Communities of log-normal sizes, and nodes of Pareto degrees. A share `mixing` of the edges go anywhere."""
+    """Communities of log-normal sizes, and nodes of Pareto degrees. A share `mixing` of edges is random."""
     rng = np.random.default_rng(seed)
     ends = (size * rng.lognormal(0, 0.6, n)).clip(5).cumsum()
     classes = rng.permutation(np.searchsorted(ends, np.arange(n)))

@@ -8,13 +8,12 @@ from typing import Any, Literal
 from graphclust import Graph, Partition, devices, file_digest
 from graphclust.parallel import serial_products
 
-from ..infomap import Infomap
-from . import network
+from . import communities, network
 from .few import by_rule
 from .levels.choice import hierarchy
 from .levels.features import Candidates
 from .levels.view import FEWEST, views
-from .lists import K, scales
+from .lists import scales
 
 
 @dataclass(frozen=True)
@@ -37,19 +36,16 @@ class Auto:
         if self.weights is not None:
             network.load(Path(self.weights))
 
-    def _by_flow(self) -> Infomap:
-        return Infomap(markov_time=1 / self.granularity, seed=self.seed)
-
     @serial_products()
     def calibrate(self, graph: Graph) -> dict[str, Any]:
-        if _is_network(graph):
-            return {"flow": self._by_flow().calibrate(_as_network(graph))}
+        if communities.is_network(graph):
+            return {}
         return {"data": {"weights": self.weights and file_digest(self.weights), **scales(graph)}}
 
     @serial_products()
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
-        if "flow" in state:
-            return self._by_flow().cluster(_as_network(graph), state["flow"])
+        if "data" not in state:
+            return communities.cluster(graph, self.granularity, self.seed)
         data = state["data"]
         if self.weights:
             file_digest(self.weights, data["weights"])
@@ -66,16 +62,3 @@ class Auto:
         from .tensor import TensorNetwork
 
         return {name: TensorNetwork(net, "cuda") for name, net in model.items()}
-
-
-def _is_network(graph: Graph) -> bool:
-    """Whether edges are facts rather than closest entries: a graph, or a matrix of few or equal entries."""
-    if graph.metric != "affinity":
-        return graph.metric == "graph"
-    positive = graph.weights[graph.weights > 0]
-    sparse = (graph.weights >= 0).all() and len(positive) < graph.n_nodes * min(K, graph.n_nodes - 1) * 0.9
-    return bool(sparse or (len(positive) > 2 and positive.min() == positive.max()))
-
-
-def _as_network(graph: Graph) -> Graph:
-    return Graph(graph.indptr, graph.indices, graph.weights, graph.values, directed=graph.directed)

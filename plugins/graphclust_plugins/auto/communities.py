@@ -123,10 +123,11 @@ def _uncut(graph: Graph) -> Graph:
 
 
 def _otsu(weights: np.ndarray) -> float | None:
-    """The threshold that parts the positive weights into the two most distinct groups, if they differ."""
+    """Otsu's threshold between low and high positive weights, if the low ones are under half the others."""
     values = np.sort(weights[weights > 0][:: len(weights) // 100_000 + 1]).astype(np.float64)
     cuts = np.flatnonzero(np.diff(values)) + 1
     if not len(cuts):
         return None
     below = np.cumsum(values - values.mean())[cuts - 1]
-    return float(values[cuts[np.argmax(below**2 / (cuts * (len(values) - cuts)))] - 1])
+    cut = cuts[np.argmax(below**2 / (cuts * (len(values) - cuts)))]
+    return float(values[cut - 1]) if values[:cut].mean() < values[cut:].mean() / 2 else None

@@ -15,7 +15,7 @@ Features = dict[str, np.ndarray]
 
 
 def of_candidates(whole: Network, network: Network, candidates: list[Candidate]) -> Features:
-    """One value per candidate of `network`, which is `whole` or its strong edges. The last ones are constant."""
+    """One value per candidate of `network`, which is `whole` or its strong edges."""
     n, edges = len(network), network.effective_edges
     nodes = slice(None, None, n // NODES + 1)
     sampled = [each.labels[nodes] for each in candidates]
@@ -117,7 +117,7 @@ def of_candidates(whole: Network, network: Network, candidates: list[Candidate])
 
 
 def of_nodes(network: Network, labels: np.ndarray, support: float, coarseness: float) -> Features:
-    """One value per node. `coarseness` is the log of this level's cluster size over the best supported one's."""
+    """One value per node. `coarseness` is the log of the cluster size over that of the best level."""
     shares = np.zeros((2, len(labels)), np.float32)
     map_blocks(lambda a, b: _shares(*network.csr, labels, a, b, shares), len(labels), 1 << 17)
     sizes = np.bincount(labels)

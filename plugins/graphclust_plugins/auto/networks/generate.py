@@ -47,7 +47,7 @@ def blocks(rng: Rng, n: int) -> Drawn:
 
 def social(rng: Rng, n: int) -> Drawn:
     """A block model in which friends of friends meet, and which has circles of friends inside its blocks."""
-    classes = _classes(rng, n, int(_between(rng, 2, np.clip(n / 12, 3, 120))))
+    classes = _classes(rng, n, int(_between(rng, 2, np.clip(n / 8, 3, 120))))
     pull = _popularity(rng, n)
     circles = np.unique(classes * n + np.arange(n) // _between(rng, 3, 30) // 1, return_inverse=True)[1]
     degree = _between(rng, 3, min(30, n / 5, 200_000 / n))
@@ -89,8 +89,8 @@ def citations(rng: Rng, n: int) -> Drawn:
 
 def teams(rng: Rng, n: int) -> Drawn:
     """Co-authors: each work joins a few people, mostly of one lab, else of its field, else anyone."""
-    classes = _classes(rng, n, int(_between(rng, 2, np.clip(n / 15, 3, 100))))
-    labs = np.unique(classes * n + np.arange(n) // _between(rng, 4, 60) // 1, return_inverse=True)[1]
+    classes = _classes(rng, n, int(_between(rng, 2, np.clip(n / 6, 3, 200))))
+    labs = np.unique(classes * n + np.arange(n) // _between(rng, 4, 100) // 1, return_inverse=True)[1]
     pull = _popularity(rng, n)
     leaders = pick(rng, pull, np.zeros(n, int), np.zeros(int(n * _between(rng, 0.6, 3)), int))
     members = np.tile(leaders, (6, 1))
@@ -176,7 +176,7 @@ KINDS: dict[Callable[[Rng, int], Drawn], float] = {
 
 
 def true_confidence(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """The share of each node's fellow members that are of its class; for a node alone, whether it should be."""
+    """The share of each node's fellow members in its class; for a node alone, whether it should be."""
     _, cell, counts = np.unique(
         labels.astype(np.int64) << 32 | classes, return_inverse=True, return_counts=True
     )

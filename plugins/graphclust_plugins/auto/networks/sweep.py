@@ -68,7 +68,7 @@ def _thorough(network: Network, seed: int) -> list[Candidate]:
 
 
 def _quick(network: Network, seed: int) -> list[Candidate]:
-    """Merges run on the network of the clusters. Nodes move too while they are rough or describe it better."""
+    """Merges run on the network of the clusters. Nodes move too while many do, or the fit improves."""
     labels = _without_gaps(network.local_moving(np.sqrt(2 * network.effective_edges) / 8, seed))
     clusters = network.contracted(labels)
     fit = clusters.fit(np.arange(len(clusters)))

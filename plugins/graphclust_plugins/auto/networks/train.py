@@ -5,10 +5,10 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from graphclust import Graph
-from graphclust.metrics import quality
+from graphclust.metrics import evaluate
 
 from .. import communities
 from ..training.fit import averaged, fit
@@ -20,15 +20,19 @@ NODES = 60  # of each network that train the confidence
 
 def example(seed: int) -> tuple[Graph, np.ndarray, bool | None]:
     """A network, its classes, and whether to sweep it quickly, as is done with large ones."""
-    _, graph, classes = generate.draw(seed, 40_000 if seed % 25 == 0 else 6_000)
+    _, graph, classes = generate.draw(seed, 40_000 if seed % 40 == 0 else 5_000)
     return graph, classes, True if seed % 5 in (0, 1) else None
 
 
 def level_rows(seed: int) -> Rows:
-    """The features of a network's candidates, and the Q of each from 0 to 1."""
+    """The features of a network's candidates, and the score of each from 0 to 1.
+
+    That is the mean of Q and the adjusted Rand index. Q alone would reward one giant cluster as a hedge.
+    """
     graph, classes, quick = example(seed)
     found = communities.families(graph, seed, quick)
-    scores = [quality(classes, each.labels) / 100 for family in found for each in family.candidates]
+    measured = [evaluate(classes, each.labels) for family in found for each in family.candidates]
+    scores = [(each["q"] + max(each["ari"], 0)) / 200 for each in measured]
     return np.vstack([features.as_rows(family.features) for family in found]), np.array(scores)
 
 
@@ -66,7 +70,7 @@ def main(
     rows, targets = map(np.concatenate, zip(*examples, strict=True))
     models["confidence"] = list(fit(rows, targets, (16,), 4000, seed, 1, 0).layers)
     layers = {f"{name}.{i}": layer for name, each in models.items() for i, layer in enumerate(each)}
-    save_file({key: np.ascontiguousarray(layer, np.float32) for key, layer in layers.items()}, out)
+    out.write_bytes(save({key: np.ascontiguousarray(layer, np.float32) for key, layer in layers.items()}))
 
 
 if __name__ == "__main__":
