@@ -96,9 +96,7 @@ def test_an_adjacency_matrix_keeps_the_edges_of_its_hubs():
 
 
 def test_a_lower_granularity_only_merges():
-    found = [
-        graphclust.cluster(nx.karate_club_graph(), granularity=value) for value in (8, 2, 1, 0.5, 0.2)
-    ]
+    found = [graphclust.cluster(nx.karate_club_graph(), granularity=value) for value in (8, 2, 1, 0.5, 0.2)]
     assert found[0].n_clusters > found[2].n_clusters > found[-1].n_clusters
     for fine, coarse in pairwise(found):
         assert len(set(zip(fine.labels, coarse.labels, strict=True))) == fine.n_clusters

@@ -64,10 +64,14 @@ def over_sets(
     """`job` on `count` generated sets, two thirds as many small ones, and parts of the labelled ones."""
     wanted = [(GENERAL, at) for at in range(count)] + [(SMALL, at) for at in range(2 * count // 3)]
     wanted += [(source, at) for at in range(-(-count // PARTS)) for source in range(len(labelled))]
-    return map_blocks(lambda at, _: job(*example(*wanted[at], labelled, model, seed)), len(wanted), 1, "Clustering sets")
+    return map_blocks(
+        lambda at, _: job(*example(*wanted[at], labelled, model, seed)), len(wanted), 1, "Clustering sets"
+    )
 
 
-def example(source: int, number: int, labelled: Sequence[Labelled], model: Model, seed: Sequence[int]) -> tuple[Rng, int, Candidates, np.ndarray]:
+def example(
+    source: int, number: int, labelled: Sequence[Labelled], model: Model, seed: Sequence[int]
+) -> tuple[Rng, int, Candidates, np.ndarray]:
     """One set of a source, with a random stream of its own."""
     rng = np.random.default_rng([*seed, (source + 1) % 2**32, number])
     if source == GENERAL:
