@@ -8,7 +8,7 @@ NEO4J_SCHEME = r"((?:neo4j|bolt)[a-z+]*):[/\\]+"  # `pathlib` makes one slash of
 
 
 def is_database(path: object) -> bool:
-    """Whether this is the path of a database file, judged by its first bytes."""
+    """Whether this is the path of a database file, going by its first bytes."""
     if not (isinstance(path, str | os.PathLike) and os.path.isfile(path)):
         return False
     with open(path, "rb") as file:

@@ -26,6 +26,19 @@ class Graph:
 
     Node i lists `indices[indptr[i]:indptr[i + 1]]`. Lists may differ in length, and be empty.
 
+    Attributes
+    ----------
+    indptr : ndarray of shape (n + 1,)
+    indices : ndarray of shape (m,)
+    weights : ndarray of shape (m,)
+        The similarities that rank neighbours.
+    values : ndarray of shape (m,)
+        The user's own measure: raw cosines, distances, affinities or edge weights.
+    directed : bool
+        Whether the user's own graph or matrix was.
+    matrix : Matrix or None
+        The whole matrix that the lists were cut from. A database lacks it.
+
     Examples
     --------
     >>> import graphclust
@@ -120,6 +133,7 @@ class Graph:
 
     @property
     def n_nodes(self) -> int:
+        """The number of nodes, those without an edge included."""
         return len(self.indptr) - 1
 
     @property

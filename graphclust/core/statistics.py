@@ -1,4 +1,4 @@
-"""Figures that describe a clustering: typical items, modularity, and a table of the clusters."""
+"""Statistics that describe a clustering: typical items, modularity, and a table of the clusters."""
 
 import numpy as np
 import polars as pl
