@@ -2,6 +2,8 @@
 
 import pytest
 
+collect_ignore = ["tests/conftest.py"]  # as a module with examples, its name would clash with this one's
+
 
 @pytest.fixture(autouse=True)
 def _doctest_directory(request):

@@ -4,7 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._utils.arrays import frozen
 from ..parallel import kernel
+from . import tiles
+from .tiles import LANES, ROWS
+
+_narrow, _wide = (tiles.tile(count * LANES, integers=False) for count in (1, 2))
 
 
 def mlp_logits(layers: Sequence[np.ndarray], features: np.ndarray) -> np.ndarray:
@@ -30,9 +35,30 @@ def mlp_logits(layers: Sequence[np.ndarray], features: np.ndarray) -> np.ndarray
     array([2., 3.])
     """
     for layer in layers[:-1]:
-        features = features @ layer[:-1]
-        _add_bias_relu(features, layer[-1].copy())
+        fits = features.dtype == layer.dtype == np.float32 and features.shape[1] + 1 == len(layer) > 1
+        if fits and layer.shape[1] % LANES == 0 and tiles.has("avx512f"):
+            features = _layer(frozen(features), frozen(layer))
+        else:
+            features = features @ layer[:-1]
+            _add_bias_relu(features, layer[-1].copy())
     return features @ layers[-1][:-1, 0] + layers[-1][-1, 0]
+
+
+@kernel
+def _layer(rows: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    (n, inputs), width = rows.shape, layer.shape[1]
+    out = np.empty((n, width), np.float32)
+    for first in range(0, n, 8 * ROWS):
+        for column in range(0, width, 2 * LANES):
+            weights = layer.ctypes.data + 4 * column
+            for row in range(first, min(first + 8 * ROWS, n), ROWS):
+                left = rows.ctypes.data + 4 * row * inputs, min(ROWS, n - row), inputs
+                right = weights, width, weights + 4 * inputs * width
+                if column + LANES < width:
+                    _wide(*left, *right, out.ctypes.data + 4 * (row * width + column), width)
+                else:
+                    _narrow(*left, *right, out.ctypes.data + 4 * (row * width + column), width)
+    return out
 
 
 @kernel

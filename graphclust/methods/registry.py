@@ -7,9 +7,11 @@ import math
 import numbers
 import os
 import types
+import sys
 import typing
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
@@ -75,7 +77,7 @@ def installed() -> tuple[dict[str, EntryPoint], list[str]]:
     """Entry points by name, not yet loaded, and a message for each one that takes a used name."""
     found: dict[str, EntryPoint] = {}
     clashes = []
-    for entry in sorted(entry_points(group=GROUP), key=lambda e: (_owner(e) != "graphclust", _owner(e))):
+    for entry in _entries(tuple(map(_changed, sys.path))):
         holder = found.setdefault(entry.name, entry)
         if holder is not entry:
             clashes.append(
@@ -83,6 +85,17 @@ def installed() -> tuple[dict[str, EntryPoint], list[str]]:
                 f"provides; {entry.value} is ignored"
             )
     return dict(sorted(found.items())), clashes
+
+
+@lru_cache(1)
+def _entries(_: tuple[tuple[str, int], ...]) -> list[EntryPoint]:
+    """Ours first. Reading every package's metadata takes longer than clustering a thousand items."""
+    return sorted(entry_points(group=GROUP), key=lambda e: (_owner(e) != "graphclust", _owner(e)))
+
+
+def _changed(folder: str) -> tuple[str, int]:
+    """A folder of the import path, and when a package was last installed in it."""
+    return folder, os.stat(folder).st_mtime_ns if os.path.exists(folder) else 0
 
 
 def load(name: str) -> type:

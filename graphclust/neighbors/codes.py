@@ -59,7 +59,7 @@ def float_type(points: Points) -> type:
 
 def fast_type(points: Points) -> type:
     """int8 where the processor multiplies it fast and the search is large."""
-    large = points.dim > 32 and len(points) ** 2 * points.dim > 8e11
+    large = len(points) ** 2 * points.dim > (4e8 if points.dim > 64 else 8e11) and points.dim > 32
     return np.int8 if large and vnni.available() else float_type(points)
 
 

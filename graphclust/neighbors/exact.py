@@ -8,11 +8,12 @@ from .. import progress
 from ..core.points import Points
 from ..parallel import kernel, map_blocks
 from .codes import Codes, float_type, products
-from .shortlist import Found, Shortlist, rescore, spare
+from .shortlist import Found, Shortlist, rescore, spare, unpack
 
 TILE = 1 << 11  # base points in one product; with fewer, threads queue for the interpreter
 SIDE = 720  # of a square tile; a power of two would transpose slowly
 CHUNK = 1 << 16  # base points held as codes at a time
+MARGIN = 2.5  # standard errors of rounding between a list's last entry and the best candidate left out
 
 
 def nearest(queries: Points, base: Points, k: int, own: np.ndarray | None = None) -> Found:
@@ -34,6 +35,26 @@ def among(points: Points, k: int) -> Found:
     shortlist = Shortlist(Codes.of(points, float_type(points)), spare(k), np.arange(len(points)))
     offer_each_other(shortlist)
     return rescore(points, points, shortlist.candidates(), k)
+
+
+def among_rounded(points: Points, k: int) -> Found:
+    """As `among`, with int8 products. A list that rounding may have changed is searched again in floats."""
+    codes = Codes.of(points, np.int8)
+    shortlist = Shortlist(codes, spare(k), np.arange(len(points)))
+    offer_each_other(shortlist)
+    found = rescore(points, points, shortlist.candidates(), k)
+    last = np.square(found[2][:, -1]) if points.space.is_distance else 2 - 2 * found[1][:, -1]
+    error = codes.scale * np.sqrt(2 / 3 * codes.square)  # the standard deviation of a rounded distance²
+    return searched_again(found, points, unpack(shortlist.keys[:, 0])[1] < last + MARGIN * error)
+
+
+def searched_again(found: Found, points: Points, unsure: np.ndarray) -> Found:
+    """The points' lists, with exact ones for those in the mask."""
+    if len(rows := np.flatnonzero(unsure)):
+        exact = nearest(points.subset(rows), points, found[0].shape[1], rows)
+        for whole, part in zip(found, exact, strict=True):
+            whole[rows] = part
+    return found
 
 
 def offer_each_other(shortlist: Shortlist) -> None:

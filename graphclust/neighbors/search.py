@@ -10,11 +10,14 @@ from .. import devices
 from ..core.graph import Graph
 from ..core.points import Points
 from . import hnsw
+from .codes import fast_type
 from .convert import typical
-from .exact import among
+from .exact import among, among_rounded
 from .ivf import index as ivf
 from .options import DEFAULT_K, Search
 from .shortlist import Found
+
+SMALL = 3.2e10  # the cost of comparing all pairs, up to which that is quicker than an index
 
 
 def build(points: Points, search: Search, shards: Sequence[Any] = ()) -> Graph:
@@ -33,7 +36,8 @@ def build(points: Points, search: Search, shards: Sequence[Any] = ()) -> Graph:
 
 def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Found:
     n, engine = len(points), search.engine
-    small = n * n * (points.dim + 32) < 3.2e10
+    rounded = fast_type(points) is np.int8
+    small = n * n * (points.dim / (8 if rounded else 1) + 32) < SMALL
     if k and search.scheduler is not None:
         from .ivf import distributed
 
@@ -43,6 +47,8 @@ def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Foun
         from . import tensor
 
         return tensor.search(points, k, "cuda")
-    if not k or engine == "exact" or (engine == "auto" and small):
+    if not k or engine == "exact":
         return among(points, k)
+    if engine == "auto" and small:
+        return among_rounded(points, k) if rounded else among(points, k)
     return (hnsw if engine == "hnsw" else ivf).search(points, k, search.seed)

@@ -12,7 +12,7 @@ import numpy as np
 from ... import progress
 from ...core.points import Points
 from ..codes import Codes, fast_type, float_type
-from ..exact import nearest, offer_all, offer_each_other
+from ..exact import offer_all, offer_each_other, searched_again
 from ..shortlist import Found, Shortlist, rescore, spare
 from . import kmeans, probing
 from .cells import InvertedLists, Quantizer, scan_cells, sizes
@@ -93,11 +93,7 @@ def search(points: Points, k: int, seed: int, backend: Backend | None = None) ->
     with progress.step("Building cells"):
         plan = _plan(points, k, np.random.default_rng(seed), backend)
     found = backend.scan(plan, k)
-    short = np.flatnonzero(found[0][:, -1] < 0)
-    if len(short):
-        for whole, part in zip(found, nearest(points.subset(short), points, k, short), strict=True):
-            whole[short] = part
-    return found
+    return searched_again(found, points, found[0][:, -1] < 0)
 
 
 def _plan(points: Points, k: int, rng: np.random.Generator, backend: Backend) -> ProbePlan:
