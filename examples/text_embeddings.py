@@ -1,7 +1,7 @@
 """Group support tickets by topic, then find those that were sent twice.
 
-The embedding here is TF-IDF, so that nothing is downloaded. With a sentence model, `embed` becomes
-`SentenceTransformer("all-MiniLM-L6-v2").encode(texts)`, and the rest stays as it is.
+The embedding here is TF-IDF, so that nothing is downloaded. With the extra `texts`, leave the vectors out,
+and `text_column` embeds the texts with a sentence model.
 """
 
 import random
@@ -37,9 +37,9 @@ def embed(texts: list[str]):
 table = tickets()
 table = table.with_columns(vector=embed(table["text"].to_list()))
 
-topics = graphclust.cluster(table)
+topics = graphclust.cluster(table, text_column="text")
 print(topics.summary())
-print(topics.to_polars().group_by("cluster").agg(pl.len(), pl.first("text")).sort("cluster").head(10))
+print(topics.cluster_table().select("size", "keywords", "texts"))
 print(f"Q against the true topics: {graphclust.metrics.quality(table['topic'], topics.labels):.1f}")
 
 copies = graphclust.cluster(table, method="duplicates", threshold=0.999).to_polars()

@@ -1,4 +1,4 @@
-"""Every example script runs, and so does every Python block of the pages that say their code is tested."""
+"""Every example script runs, and so does every Python block of the guides that need no data of yours."""
 
 import re
 import runpy
@@ -18,10 +18,11 @@ def test_example_runs(script, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/plugins.md"])
+@pytest.mark.parametrize("page", ["python.md", "plugins.md", "networks.md", "duplicates.md"])
 def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    blocks = re.findall(r"^```python\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
     assert blocks
     (tmp_path / "page.py").write_text("\n".join(blocks), "utf-8")
     runpy.run_path("page.py")
