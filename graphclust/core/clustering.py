@@ -83,6 +83,7 @@ class Clustering(Assignment):
     same: np.ndarray | None = None  # (m, 2) item rows that the user keeps together
     different: np.ndarray | None = None  # (m, 2) item rows that the user keeps apart
     tree: Hierarchy | None = None  # the levels that the method gave, or that a database stored
+    by_count: bool = False  # whether `tree` has been cut at a number of clusters that the user asked for
 
     @property
     def n_clusters(self) -> int:

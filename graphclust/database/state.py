@@ -58,6 +58,7 @@ class Facts:
     next_correction: int = 1
     fitted: int = 0  # items when the space was last fitted
     drift: int = 0  # items added or removed since
+    by_count: bool = False  # see `Clustering`
     # These describe a state's deferred parts, and are set with them.
     dim: int | None = None
     near: dict[str, Any] = field(default_factory=lambda: _described(no_arcs(0)))
@@ -271,6 +272,7 @@ class State(Assignment):
             same=self.pairs("same"),
             different=self.pairs("different"),
             tree=self.tree,
+            by_count=self.facts.by_count,
         )
 
 

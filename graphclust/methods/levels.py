@@ -62,6 +62,7 @@ def cut(clustering: Clustering, wanted: Cut) -> dict[str, Any]:
     changed: dict[str, Any] = {}
     if wanted.n_clusters is not None:
         tree = _with_count(clustering, wanted.n_clusters, wanted.min_size or 1)
+        changed["by_count"] = clustering.by_count or tree is not clustering.hierarchy
         if (found := tree.counts[tree.level]) != wanted.n_clusters:
             cause = "no more items differ" if found < wanted.n_clusters else "sources and names part the rest"
             note = f"there are {found:,} clusters, not {wanted.n_clusters:,}: {cause}"

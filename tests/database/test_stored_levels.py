@@ -120,3 +120,13 @@ def test_the_commands_for_a_method_without_levels(run, faces, path):
     after = json.loads(run("levels", path, "--json").stdout)
     assert after[1]["chosen"] and [row["clusters"] for row in after] == [row["clusters"] for row in rows]
     assert "level must be" in run("cluster", path, "--level", 99, code=2).stderr
+
+
+@pytest.mark.parametrize("method", ["auto", "threshold", "leiden"])
+@pytest.mark.parametrize("count", [3, 15])
+def test_a_count_that_was_asked_for_outlasts_an_add(tmp_path, people, method, count):
+    x, _ = people([7, 7, 7, 4, 5, 9], d=48)
+    before = graphclust.cluster(x[:-1], method, n_clusters=count, db=tmp_path / "db").labels
+    with graphclust.Database(tmp_path / "db") as db:
+        db.add(x[-1:])
+        assert db.result().labels[:-1].tolist() == before.tolist()

@@ -145,7 +145,7 @@ def _is_moved(state: State) -> bool:
         return False
     chosen, support = state.facts.levels["chosen"], state.facts.levels["support"]
     best = max((value for value in support if value is not None), default=None)
-    return chosen > 0 if best is None else support[chosen] != best
+    return (chosen > 0 or state.facts.by_count) if best is None else support[chosen] != best
 
 
 def _closest(levels: Sequence[np.ndarray], own: int, stored: np.ndarray) -> int:

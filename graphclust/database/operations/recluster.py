@@ -76,7 +76,7 @@ def with_answer(state: State, result: Result) -> State:
     """The state with this result as the method's answer. Its clusters are still to be assigned."""
     chosen = result.representatives
     return replace(
-        state.with_tree(result.hierarchy),
+        state.with_tree(result.hierarchy).with_facts(by_count=result.by_count),
         found=_stable(state.found, result.labels),
         confidence=np.array(result.confidence, np.float32),
         representatives=None if chosen is None else chosen.astype(np.int64),
