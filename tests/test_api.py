@@ -95,6 +95,8 @@ def test_the_figures_of_a_network_are_those_of_networkx(directed):
     result = graphclust.cluster(graph, "leiden")
     expected = nx.community.modularity(graph, result.communities())
     assert result.modularity == pytest.approx(expected) and f"modularity {expected:.3f}" in result.summary()
+    assert result.cluster_table()["modularity"].sum() == pytest.approx(expected)
+    assert "hubs " + ", ".join(result.cluster_table()["hubs"][0]) in result.summary()
     simple = graph.copy()
     simple.remove_edge("Valjean", "Valjean")
     for row in result.cluster_table().iter_rows(named=True):

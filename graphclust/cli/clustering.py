@@ -19,7 +19,7 @@ app = typer.Typer()
 @searches
 def cluster(
     source: Annotated[
-        Path, Argument(help="Vectors, a matrix, a graph, neo4j://HOST, or a database to cluster anew.")
+        Path, Argument(help="Photos, texts, vectors, a matrix, a graph, neo4j://HOST, or a database.")
     ],
     method: Annotated[
         str | None, Option("-m", "--method", help="See `methods`. Default: auto, or a database's own.")
@@ -84,8 +84,9 @@ def _describe(about: dict[str, Any], default: bool) -> str:
 @app.command()
 def demo(folder: Annotated[Path, Argument(help="Where the files go.")] = Path("graphclust-demo")) -> None:
     """Cluster scikit-learn's handwritten digits into a database, a GraphML file and a report."""
+    import numpy as np
     import polars as pl
-    from PIL import Image
+    from PIL import Image, ImageOps
     from sklearn.datasets import load_digits
 
     from .. import api, metrics
@@ -93,8 +94,9 @@ def demo(folder: Annotated[Path, Argument(help="Where the files go.")] = Path("g
     pixels, digits = load_digits(return_X_y=True)
     paths = [f"digit-images/{row}.png" for row in range(len(digits))]
     (folder / "digit-images").mkdir(parents=True, exist_ok=True)
-    for path, image in zip(paths, 255 - pixels.reshape(-1, 8, 8) * 255 / 16, strict=True):
-        Image.fromarray(image.astype("uint8")).resize((48, 48)).save(folder / path)
+    images = np.pad(pixels.reshape(-1, 8, 8) * 255 / 16, ((0, 0), (2, 2), (2, 2))).astype(np.uint8)
+    for path, image in zip(paths, images, strict=True):
+        ImageOps.colorize(Image.fromarray(image).resize((72, 72)), "#e8edf5", "#1b2a4a").save(folder / path)
     table = pl.DataFrame({"vector": pixels, "digit": digits, "path": paths})
     result = api.cluster(table, db=folder / "digits.gcdb")
     files = {"digits.csv": "the labels", "digits.graphml": "for Gephi", "digits.html": "for a browser"}
@@ -105,4 +107,4 @@ def demo(folder: Annotated[Path, Argument(help="Where the files go.")] = Path("g
     typer.echo(f"Against the ten true digits, in percent: Q {scores['q']:.1f}, NMI {scores['nmi']:.1f}\n")
     for name, use in ({"digits.gcdb": "the database"} | files).items():
         typer.echo(f"{folder / name}: {use}")
-    typer.echo(f"\nNext: graphclust serve {folder / 'digits.gcdb'}")
+    typer.echo(f"\nNext, with the extra `app`: graphclust serve {folder / 'digits.gcdb'}")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..database import Changes, Database
 
 DB = Annotated[Path, Argument(metavar="DB", help="The database file.")]
-Source = Annotated[Path, Argument(help="A file or folder of vectors, with any ids and other columns.")]
+Source = Annotated[Path, Argument(help="Vectors, photos, texts or edges, as the database holds them.")]
 Cluster = Annotated[str, Argument(help="A cluster's id or name.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Report the changes, and store nothing.")]
 Output = Annotated[Path | None, Option("-o", "--output", help="A .csv, .tsv or .parquet file.")]

@@ -56,10 +56,16 @@ def item_edges(items: Items, nodes: Nodes, graph: Graph) -> Edges:
 
 def modularity(edges: Edges, labels: np.ndarray) -> float:
     """Newman's modularity on the edges of positive weight, or Leicht and Newman's if they are directed."""
-    inside, leaving, arriving = _volumes(edges, labels)
+    return float(_modularities(*_volumes(edges, labels), edges.directed).sum())
+
+
+def _modularities(
+    inside: np.ndarray, leaving: np.ndarray, arriving: np.ndarray, directed: bool
+) -> np.ndarray:
+    """Each cluster's term of the modularity."""
     total = leaving.sum() or 1
-    expected = leaving @ arriving if edges.directed else np.square(leaving + arriving).sum() / 4
-    return float(inside.sum() / total - expected / total**2)
+    expected = leaving * arriving if directed else np.square(leaving + arriving) / 4
+    return inside / total - expected / total**2
 
 
 def cluster_table(clustering: Clustering) -> pl.DataFrame:
@@ -78,20 +84,31 @@ def cluster_table(clustering: Clustering) -> pl.DataFrame:
         members = pl.DataFrame({"cluster": labels, "texts": texts})[order]
         distinct = pl.col("texts").drop_nulls().unique(maintain_order=True).head(TEXTS)
         table = table.with_columns(members.group_by("cluster", maintain_order=True).agg(distinct)["texts"])
-    if (edges := clustering.items.edges) is not None:
-        graph, dense = clustering.node_graph, np.searchsorted(numbers, labels)
-        sources = dense[graph.sources()]
-        arcs = np.bincount(sources, (sources == dense[graph.indices]) & (graph.weights > 0), len(sizes))
-        inside, leaving, arriving = _volumes(edges, dense)
-        volume = leaving + arriving
-        smaller = np.minimum(volume, volume.sum() - volume)
-        members = pl.DataFrame({"cluster": dense, "id": ids})[np.lexsort((-strength(graph)[:-1], dense))]
-        table = table.with_columns(
-            density=arcs / np.maximum(sizes * (sizes - 1), 1),
-            conductance=np.clip((volume - 2 * inside) / np.where(smaller > 0, smaller, 1), 0, 1),
-            hubs=members.group_by("cluster", maintain_order=True).agg(pl.col("id").head(HUBS))["id"],
-        )
+    if clustering.items.edges is not None:
+        table = table.hstack(community_table(clustering))
     return table.filter(pl.col("cluster") >= 0).sort("size", descending=True, maintain_order=True)
+
+
+def community_table(clustering: Clustering) -> pl.DataFrame:
+    """Density, conductance, modularity and hubs of a network's communities, by rising label."""
+    edges, graph = clustering.items.edges, clustering.node_graph
+    assert edges is not None
+    _, dense, sizes = np.unique(clustering.labels, return_inverse=True, return_counts=True)
+    sources = np.repeat(dense, np.diff(graph.indptr))
+    arcs = np.bincount(sources, (sources == dense[graph.indices]) & (graph.weights > 0), len(sizes))
+    inside, leaving, arriving = _volumes(edges, dense)
+    volume = leaving + arriving
+    smaller = np.minimum(volume, volume.sum() - volume)
+    members = pl.DataFrame({"cluster": dense, "id": clustering.items.ids})
+    members = members[np.lexsort((-strength(graph)[:-1], dense))]
+    return pl.DataFrame(
+        {
+            "density": arcs / np.maximum(sizes * (sizes - 1), 1),
+            "conductance": np.clip((volume - 2 * inside) / np.where(smaller > 0, smaller, 1), 0, 1),
+            "modularity": _modularities(inside, leaving, arriving, edges.directed),
+            "hubs": members.group_by("cluster", maintain_order=True).agg(pl.col("id").head(HUBS))["id"],
+        }
+    )
 
 
 def _volumes(edges: Edges, labels: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -8,9 +8,9 @@ import polars as pl
 
 from ..core.clustering import Clustering
 from ..core.keywords import keywords
-from ..core.statistics import modularity
+from ..core.statistics import community_table, modularity
 
-DESCRIBED = 5  # the clusters whose keywords are shown
+DESCRIBED = 5  # the clusters that are described
 
 
 def cluster_sizes(clustering: Clustering) -> np.ndarray:
@@ -56,23 +56,23 @@ def text(clustering: Clustering) -> str:
 
 
 def _largest(clustering: Clustering) -> list[str]:
-    """A line for each of the largest clusters that has keywords."""
-    if clustering.items.columns is None:
+    """A line for each of the largest clusters that has keywords, or is a network's community."""
+    items = clustering.items
+    if items.columns is None and items.edges is None:
         return []
     numbers, sizes = np.unique(clustering.labels, return_counts=True)
-    table = pl.DataFrame({"cluster": numbers, "size": sizes})
-    table = table.with_columns(keywords(clustering.items, clustering.labels)).filter(pl.col("cluster") >= 0)
-    return [
-        re.sub(
-            r"[\s\x00-\x1f\x7f-\x9f]+",
-            " ",
-            f"cluster {cluster} ({counted(size, 'item')}): {', '.join(words)}",
-        )
-        for cluster, size, words in table.sort("size", descending=True, maintain_order=True)[
-            :DESCRIBED
-        ].rows()
-        if words
-    ]
+    table = pl.DataFrame({"cluster": numbers, "size": sizes, "keywords": keywords(items, clustering.labels)})
+    table = table if items.edges is None else table.hstack(community_table(clustering))
+    lines = []
+    largest = table.filter(pl.col("cluster") >= 0).sort("size", descending=True, maintain_order=True)
+    for row in largest[:DESCRIBED].iter_rows(named=True):
+        facts = [", ".join(row["keywords"])] if row["keywords"] else []
+        if "hubs" in row:
+            facts.append(f"density {row['density']:.2g}, conductance {row['conductance']:.2g}")
+            facts.append(f"hubs {', '.join(row['hubs'])}")
+        if facts:
+            lines.append(f"cluster {row['cluster']} ({counted(row['size'], 'item')}): {'; '.join(facts)}")
+    return [re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", line) for line in lines]
 
 
 def _other_level(clustering: Clustering) -> list[str]:

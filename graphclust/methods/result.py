@@ -148,8 +148,8 @@ class Result(Clustering):
             of the text column, or else the column values that set the cluster apart, such as `city=Oslo`.
             A text column adds `texts`, the three most typical. A network adds `density`
             (the share of the members' pairs that have an edge), `conductance` (the weight that crosses the
-            boundary, over the volume of the smaller side) and `hubs` (the three members of highest
-            weighted degree).
+            boundary, over the volume of the smaller side), `modularity` (its term of the sum) and `hubs`
+            (the three members of highest weighted degree).
 
         Examples
         --------

@@ -18,7 +18,7 @@ from .lists import scales
 
 @dataclass(frozen=True)
 class Auto:
-    """Learned merging that reads only the shape of neighbourhoods. It needs no tuning.
+    """A hierarchy of clusters, and a learned choice of the level. It needs no tuning.
 
     granularity: above 1 gives finer clusters and below 1 coarser ones; try 0.5 or 2.
     weights: a file made by retraining; none uses the shipped one.

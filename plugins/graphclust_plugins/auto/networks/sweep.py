@@ -12,7 +12,7 @@ THOROUGH = 400_000  # arcs up to which every resolution gets full runs from seve
 MOST_RUNS = 6
 STEP = 1.5  # between resolutions
 QUICK_STEP = 2.5
-SETTLED = 0.02  # a relative change that is too small to be worth more work
+TOLERANCE = 0.02  # a relative change that is too small to be worth more work
 ROUGH = 0.03  # the share of nodes that move after a merge, above which the clusters need a full run
 LOWEST = 0.02  # resolution
 
@@ -38,7 +38,7 @@ def finished(network: Network, candidate: Candidate, seed: int) -> np.ndarray:
     """The candidate's labels, with the node moves that a quick sweep left out."""
     if candidate.final:
         return candidate.labels
-    return _settle(network, candidate.labels, candidate.resolution, seed)[0]
+    return _polish(network, candidate.labels, candidate.resolution, seed)[0]
 
 
 def _thorough(network: Network, seed: int) -> list[Candidate]:
@@ -78,22 +78,24 @@ def _quick(network: Network, seed: int) -> list[Candidate]:
         last, best = candidates[-1], max(candidates, key=lambda each: each.compression)
         merged = clusters.leiden(resolution, seed + len(candidates), refine=rough and len(candidates) > 1)
         fit = clusters.fit(merged)
-        if fit.expected < (1 + SETTLED) * last.fit.expected and merged.max() > (1 - SETTLED) * len(clusters):
+        if fit.expected < (1 + TOLERANCE) * last.fit.expected and merged.max() > (1 - TOLERANCE) * len(
+            clusters
+        ):
             candidates.append(replace(last, resolution=resolution))
             continue
         candidates.append(_candidate(network, resolution, merged[last.labels], fit, final=False))
         if rough or candidates[-1].compression > best.compression:
-            labels, rough = _settle(network, candidates[-1].labels, resolution, seed + len(candidates))
+            labels, rough = _polish(network, candidates[-1].labels, resolution, seed + len(candidates))
             clusters = network.contracted(labels)
             candidates[-1] = _candidate(network, resolution, labels, clusters.fit(np.arange(len(clusters))))
-        elif fit.expected > 2 * best.fit.expected and fit.rates()[1] > (1 - SETTLED) * best.fit.rates()[1]:
+        elif fit.expected > 2 * best.fit.expected and fit.rates()[1] > (1 - TOLERANCE) * best.fit.rates()[1]:
             break  # far larger clusters cut about as many edges, so those that are left are random
         else:
             clusters = clusters.contracted(merged)
     return candidates
 
 
-def _settle(network: Network, labels: np.ndarray, resolution: float, seed: int) -> tuple[np.ndarray, bool]:
+def _polish(network: Network, labels: np.ndarray, resolution: float, seed: int) -> tuple[np.ndarray, bool]:
     """Move single nodes. If many do, the clusters were rough, and get full runs for as long as those gain."""
     moved = network.local_moving(resolution, seed, labels)
     if np.mean(moved != labels) <= ROUGH:
@@ -102,7 +104,7 @@ def _settle(network: Network, labels: np.ndarray, resolution: float, seed: int) 
     for run in range(MOST_RUNS):
         moved = network.leiden(resolution, seed + run, moved)
         before, reached = reached, network.fit(moved).objective(resolution)
-        if reached - before < SETTLED / 2 * abs(reached):
+        if reached - before < TOLERANCE / 2 * abs(reached):
             break
     return moved, True
 

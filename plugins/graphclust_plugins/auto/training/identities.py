@@ -36,8 +36,8 @@ def embeddings(rng: Rng, sizes: np.ndarray, kind: str) -> tuple[np.ndarray, np.n
     def varied(m: int, sigma: float) -> np.ndarray:
         return rng.lognormal(-(sigma**2) / 2, sigma, (m, 1)).astype(np.float32)
 
-    def maybe(chance: float, low: float, high: float) -> float:
-        return rng.uniform(low, high) if rng.random() < chance * (0.3 if plain else 1) else 0.0
+    def maybe(probability: float, low: float, high: float) -> float:
+        return rng.uniform(low, high) if rng.random() < probability * (0.3 if plain else 1) else 0.0
 
     own, kin = (
         draw(count) * varied(count, rng.uniform(0, 0.4 if crowded else 0.2)),

@@ -120,7 +120,7 @@ def draw_set(rng: Rng, kind: str) -> Labelled:
 
 
 def draw_small(rng: Rng) -> tuple[str, Labelled]:
-    """A small set with few groups or none, and its kind. These are quick to cluster, and the hardest to tell apart."""
+    """A small set with few groups or none, and its kind. These are the hardest to tell apart."""
     kind = str(rng.choice(["one", "strangers", "sample", "few", "noise"], p=[0.28, 0.2, 0.28, 0.18, 0.06]))
     n = int(log_uniform(rng, *{"sample": (25, 2000), "noise": (100, 2000)}.get(kind, (4, 350))))
     if kind == "noise":
