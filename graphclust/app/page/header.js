@@ -33,7 +33,9 @@ export function buildHeader() {
     clearTimeout(timer);
     timer = setTimeout(search, 200);
   };
-  field.onkeydown = ({ key }) => (key === "Enter" || key === "ArrowDown") && byId("view").querySelector("h1")?.focus();
+  field.onkeydown = ({ key }) => {
+    if (key === "Enter" || key === "ArrowDown") byId("view").querySelector("h1")?.focus();
+  };
 }
 
 export function markTab({ view }) {

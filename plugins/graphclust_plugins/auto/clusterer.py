@@ -8,12 +8,12 @@ from typing import Any, Literal
 from graphclust import Graph, Partition, devices, file_digest
 from graphclust.parallel import serial_products
 
-from . import communities, network
+from . import network
 from .few import by_rule
 from .levels.choice import hierarchy
 from .levels.features import Candidates
 from .levels.view import FEWEST, views
-from .lists import scales
+from .lists import K, scales
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,15 @@ class Auto:
 
     @serial_products()
     def calibrate(self, graph: Graph) -> dict[str, Any]:
-        if communities.is_network(graph):
+        if is_network(graph):
             return {}
         return {"data": {"weights": self.weights and file_digest(self.weights), **scales(graph)}}
 
     @serial_products()
     def cluster(self, graph: Graph, state: dict[str, Any]) -> Partition:
         if "data" not in state:
+            from . import communities
+
             return communities.cluster(graph, self.granularity, self.seed)
         data = state["data"]
         if self.weights:
@@ -62,3 +64,12 @@ class Auto:
         from .tensor import TensorNetwork
 
         return {name: TensorNetwork(net, "cuda") for name, net in model.items()}
+
+
+def is_network(graph: Graph) -> bool:
+    """Whether edges are facts rather than closest entries: a graph, or a matrix of few or equal entries."""
+    if graph.metric != "affinity":
+        return graph.metric == "graph"
+    positive = graph.weights[graph.weights > 0]
+    sparse = (graph.weights >= 0).all() and len(positive) < graph.n_nodes * min(K, graph.n_nodes - 1) * 0.9
+    return bool(sparse or (len(positive) > 2 and positive.min() == positive.max()))

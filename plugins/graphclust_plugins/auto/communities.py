@@ -12,7 +12,6 @@ from graphclust import Graph, Partition, nest
 from graphclust.kernels import mlp_logits
 from graphclust.parallel import map_blocks
 
-from .lists import K
 from .networks import features
 from .networks.network import Network
 from .networks.sweep import Candidate, finished, sweep
@@ -31,15 +30,6 @@ class Family:
     network: Network
     candidates: list[Candidate]
     features: features.Features
-
-
-def is_network(graph: Graph) -> bool:
-    """Whether edges are facts rather than closest entries: a graph, or a matrix of few or equal entries."""
-    if graph.metric != "affinity":
-        return graph.metric == "graph"
-    positive = graph.weights[graph.weights > 0]
-    sparse = (graph.weights >= 0).all() and len(positive) < graph.n_nodes * min(K, graph.n_nodes - 1) * 0.9
-    return bool(sparse or (len(positive) > 2 and positive.min() == positive.max()))
 
 
 def cluster(graph: Graph, granularity: float = 1.0, seed: int = 0) -> Partition:

@@ -183,11 +183,23 @@ def _held_out(x: np.ndarray, line: np.ndarray) -> np.ndarray:
 @kernel
 def _along(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float]:
     """d_prime, valley and overlap of two sets of places on a line, with `a` on the positive side."""
-    deviation = np.sqrt((a.var() * len(a) + b.var() * len(b)) / (len(a) + len(b) - 2)) + 1e-12
-    a, b, middle = np.sort(a), np.sort(b), (a.mean() + b.mean()) / 2
-    valley = a[len(a) // 10] - b[len(b) - 1 - len(b) // 10]
-    overlap = ((a < middle).mean() + (b > middle).mean()) / 2
-    return (a.mean() - b.mean()) / deviation, valley / deviation, overlap
+    (high, upper), (low, lower) = _moments(a), _moments(b)
+    deviation = np.sqrt((upper * len(a) + lower * len(b)) / (len(a) + len(b) - 2)) + 1e-12
+    valley = np.sort(a)[len(a) // 10] - np.sort(b)[len(b) - 1 - len(b) // 10]
+    middle = (high + low) / 2
+    overlap = (_moments(1.0 * (a < middle))[0] + _moments(1.0 * (b > middle))[0]) / 2
+    return (high - low) / deviation, valley / deviation, overlap
+
+
+@kernel
+def _moments(values: np.ndarray) -> tuple[float, float]:
+    """The mean and the variance. With NumPy's, each run would import Numba's linear algebra."""
+    mean = variance = 0.0
+    for value in values:
+        mean += value / len(values)
+    for value in values:
+        variance += (value - mean) ** 2 / len(values)
+    return mean, variance
 
 
 @kernel
@@ -207,7 +219,9 @@ def _shape(x: np.ndarray) -> tuple[float, float, float]:
     length = _inverse_length(axis)
     for i in range(len(x)):
         places[i] = (_dot(x[i], axis) - places[i] * squares[i]) * length
-    places = np.sort(places - places.mean())
-    counts, variance = np.arange(1, len(x)), places.var() + 1e-30
-    explained = (places.cumsum()[:-1] ** 2 / (counts * (len(x) - counts))).max() / variance
-    return variance / squares.mean(), explained, np.log(squares / squares.mean() + 1e-3).std()
+    (mean, variance), typical = _moments(places), _moments(squares)[0]
+    below = explained = 0.0
+    for count, place in enumerate(np.sort(places)[:-1], 1):
+        below += place - mean
+        explained = max(explained, below**2 / (count * (len(x) - count)))
+    return variance / typical, explained / (variance + 1e-30), _moments(np.log(squares / typical + 1e-3))[1] ** 0.5
