@@ -5,36 +5,18 @@ from pathlib import Path
 import numpy as np
 
 FIVE_SETS = ("lfw", "pins", "cfp", "omniglot", "clinc150")
-# The sets whose terms let the shipped level networks train on them, in the order of the training command.
-TRAINING_SETS = tuple(
-    [
-        "caltech101",
-        "clinc150",
-        "dblpacm_e5",
-        "drybean",
-        "mnist_pca50",
-        "omniglot",
-        "pendigits",
-        "sc_pbmc68k",
-        "sc_zhengmix8",
-        "uci_segment",
-    ]
+# The level networks train on these, whose terms allow it, and on what `public_sets` makes, in this order.
+TRAINING_SETS = (
+    *("caltech101", "clinc150", "dblpacm_e5", "drybean", "mnist_pca50"),
+    *("omniglot", "pendigits", "sc_pbmc68k", "sc_zhengmix8", "uci_segment"),
+)
+PUBLIC_SETS = (
+    *("docstrings_e5", "docstrings_minilm", "fashion_dinov2", "fashion_pca50"),
+    *("letters", "satellite", "wordnet_families", "wordnet_topics"),
 )
 VECTOR_SETS = (
-    *[
-        "lfw",
-        "lfw_arcface",
-        "pins",
-        "cfp",
-        "cfp_arcface",
-        "coil20",
-        "tweet_minilm",
-        "tweet_e5",
-        "news20",
-        "bbc",
-        "sc_muraro",
-        "uci_har",
-    ],
+    *("lfw", "lfw_arcface", "pins", "cfp", "cfp_arcface", "coil20"),
+    *("tweet_minilm", "tweet_e5", "news20", "bbc", "sc_muraro", "uci_har"),
     *TRAINING_SETS,
 )
 

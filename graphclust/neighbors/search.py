@@ -41,7 +41,7 @@ def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Foun
     if k and search.scheduler is not None:
         from .ivf import distributed
 
-        return distributed.search(points, k, search.seed, search.scheduler, shards)
+        return distributed.search(points, k, search.seed, engine == "auto", search.scheduler, shards)
     large = n * n * points.dim > (8e11 if engine == "auto" else 2e11)
     if k and engine in ("auto", "exact") and devices.resolve(search.device, large) == "cuda":
         from . import tensor
@@ -51,4 +51,6 @@ def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Foun
         return among(points, k)
     if engine == "auto" and small:
         return among_rounded(points, k) if rounded else among(points, k)
-    return (hnsw if engine == "hnsw" else ivf).search(points, k, search.seed)
+    if engine == "hnsw":
+        return hnsw.search(points, k, search.seed)
+    return ivf.search(points, k, search.seed, bounded=engine == "auto")

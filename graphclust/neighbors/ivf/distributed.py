@@ -30,10 +30,12 @@ PART = 100_000  # points in a shard of an array in memory, and in a group of cel
 TIMEOUT = 10  # seconds to wait for the scheduler, and for its first worker
 
 
-def search(points: Points, k: int, seed: int, address: str, shards: Sequence[Shard] = ()) -> Found:
+def search(
+    points: Points, k: int, seed: int, bounded: bool, address: str, shards: Sequence[Shard] = ()
+) -> Found:
     """`index.search` on the workers. Without `shards` to read, the vectors are sent to them."""
     with _connect(address) as client:
-        return index.search(points, k, seed, _Workers(client, points, shards))
+        return index.search(points, k, seed, bounded, _Workers(client, points, shards))
 
 
 @contextmanager

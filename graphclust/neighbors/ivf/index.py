@@ -1,7 +1,7 @@
 """Building and searching the IVF index: k-means cells, and one matrix product of each cell with its queries.
 
-Exact neighbours of a sample decide how many cells a point probes, so the recall holds on any data.
-Where cells do not help, as on data without clusters, the search is exhaustive.
+Exact neighbours of a sample decide how large the cells are and how many a point probes, so the recall holds
+on any data. Where cells do not help, as on data without clusters, the search is exhaustive, or bounded.
 """
 
 from functools import lru_cache
@@ -19,7 +19,7 @@ from .cells import InvertedLists, Quantizer, scan_cells, sizes
 from .probing import ProbePlan
 
 SAMPLE = 768  # points; more for millions, where a narrower margin of error saves many probes
-CELL_SIZE = 64
+CELL_SIZE, LARGEST_CELL = 64, 1024
 # (point, cell) pairs held at a time: in all, or for each point if that is more
 BATCH_PROBES, PROBES_PER_POINT = 1 << 25, 40
 
@@ -87,11 +87,12 @@ class Local:
         return members.members
 
 
-def search(points: Points, k: int, seed: int, backend: Backend | None = None) -> Found:
-    """Each point's k nearest others, at a recall of at least 0.95."""
+def search(points: Points, k: int, seed: int, bounded: bool = False, backend: Backend | None = None) -> Found:
+    """Each point's k nearest others, at a recall of at least 0.95 unless that costs too much for `bounded`."""
     backend = backend or Local(points)
     with progress.step("Building cells"):
         plan = _plan(points, k, np.random.default_rng(seed), backend)
+    plan = plan.bounded() if bounded else plan
     found = backend.scan(plan, k)
     return searched_again(found, points, found[0][:, -1] < 0)
 
@@ -100,10 +101,28 @@ def _plan(points: Points, k: int, rng: np.random.Generator, backend: Backend) ->
     n = len(points)
     sample = rng.choice(n, min(n, int(np.clip(n // 1500, SAMPLE, 3 * SAMPLE))), replace=False)
     dtype, truth = _sample_answers(points, sample, k, backend)
-    centroids = kmeans.fit(points, max(CELL_SIZE, k), dtype, backend.assign)
+    size = _cell_size(points, sample[: SAMPLE // 8], dtype, backend)
+    centroids = kmeans.fit(points, max(size, k), dtype, backend.assign)
     others, places = np.unique(truth, return_inverse=True)
     query, found = (Codes.of(points.subset(rows), dtype) for rows in (sample, others))
     return probing.fit(centroids, backend.look_up(centroids), query, found, places.reshape(truth.shape))
+
+
+def _cell_size(points: Points, sample: np.ndarray, dtype: type, backend: Backend) -> int:
+    """Small where neighbours share most of their lists, as in tight groups.
+
+    The fewer they share, the more cells hold a point's neighbours, and large cells scan faster.
+    """
+
+    def listed(rows: np.ndarray) -> np.ndarray:
+        return np.sort(backend.shortlist(Codes.of(points.subset(rows), dtype), 32, rows)).astype(np.int32)
+
+    largest = min(len(points) // 200, LARGEST_CELL)
+    if largest <= CELL_SIZE:
+        return CELL_SIZE
+    own = listed(sample)
+    shared = (own[:, :, None] == listed(own[:, 4])[:, None]).any(2).mean()
+    return int(np.clip(CELL_SIZE * (0.5 / max(shared, 0.01)) ** 2, CELL_SIZE, largest))
 
 
 def _sample_answers(points: Points, sample: np.ndarray, k: int, backend: Backend) -> tuple[type, np.ndarray]:

@@ -17,6 +17,7 @@ from .cells import Quantizer
 RECALL = 0.95  # the sample must show more, by three standard errors and by 15 points' worth
 LOOKUP_CELLS = 8  # cells to look up for each point
 CHEAP_PAIRS = 650  # per point: this many cost less than the other steps, so probe that far anyway
+MOST_PAIRS = 100_000  # per point, in a bounded search
 OUTLIERS = 0.1  # the share of the points, those farthest from any centroid, compared with all centroids
 # Tried in turn: extra recall for what look-ups miss, and the share of widest radii that use no look-up.
 FALLBACKS = ((0.001, 0.0), (0.002, 0.12), (0.004, 0.2), (0.008, 0.3), (0.008, 1.0))
@@ -35,6 +36,16 @@ class ProbePlan:
     max_home_distance: float = np.inf  # a look-up is unreliable past this distance to the home,
     max_radius: float = np.inf  # or past this radius
     probes: float = 1.0  # cells per point, on average
+
+    def bounded(self) -> "ProbePlan":
+        """This plan or, if it compares more than MOST_PAIRS a point, one that probes only the nearest cells."""
+        cell = float(np.square(self.sizes, dtype=float).sum() / self.sizes.sum())  # of the average point
+        pairs = self.sizes.sum() / 2 if np.isinf(self.radius_factor) else self.probes * cell
+        if pairs <= MOST_PAIRS:
+            return self
+        probes = max(int(MOST_PAIRS / cell), 3)
+        factor = min(self.radius_factor, 1e3)
+        return replace(self, radius_factor=factor, max_probes=probes, probes=probes, max_radius=-1)
 
     def probe(self, points: Codes, lookups: np.ndarray) -> Probes:
         """`lookups` come from `Quantizer.look_up`. Where one may have missed a cell, all are compared."""

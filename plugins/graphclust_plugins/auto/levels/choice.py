@@ -8,9 +8,7 @@ from ..network import Model, sigmoid
 from .confidence import confidence
 from .features import Candidates, Features
 
-SPACING = (
-    0.2  # two levels differ by at least this in the mean log size of a node's cluster, or else a quarter
-)
+SPACING = 0.2  # the least difference of two levels in the mean log size of a cluster, or else a quarter
 PLAUSIBLE = 0.25  # the support that makes a level of one cluster, or of single nodes only
 
 

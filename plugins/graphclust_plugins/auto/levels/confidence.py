@@ -8,7 +8,7 @@ from graphclust.parallel import kernel, map_blocks
 
 from ..lists import K, Lists, squash
 from ..merging.clusters import Shapes, compact
-from ..network import Model, sigmoid
+from ..network import Model, Network, sigmoid
 from .features import Features
 from .view import View
 
@@ -112,21 +112,17 @@ def confidence(
 
     With `reject`, a node leaves its cluster where that probability is above its confidence as a member.
     """
-    features = node_features(view, labels, level)
+    features, n = node_features(view, labels, level), len(labels)
 
-    def block(a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.array([values[a:b] for values in features.values()], np.float32).T
-        single, member, alone = (
-            features["single"][a:b],
-            sigmoid(model["confidence"](rows)),
-            np.zeros(b - a, np.float32),
-        )
-        asked = single | (member < 0.5) & reject
-        alone[asked] = sigmoid(model["alone"](rows[asked]))
-        leaves = single | (alone > member)
-        return leaves, np.where(leaves, alone, member)
+    def scored(network: Network, nodes: np.ndarray | slice) -> np.ndarray:
+        return sigmoid(network(np.array([values[nodes] for values in features.values()], np.float32).T))
 
-    leaves, values = map(np.concatenate, zip(*map_blocks(block, len(labels), 1 << 12), strict=True))
+    member = np.concatenate(map_blocks(lambda a, b: scored(model["confidence"], slice(a, b)), n, 1 << 12))
+    single = features["single"]
+    asked, alone = np.flatnonzero(single | (member < 0.5) & reject), np.zeros(n, np.float32)
+    alone[asked] = scored(model["alone"], asked)
+    leaves = single | (alone > member)
+    values = np.where(leaves, alone, member)
     return compact(np.where(leaves, len(labels) + np.arange(len(labels)), labels)), values
 
 

@@ -224,4 +224,8 @@ def _shape(x: np.ndarray) -> tuple[float, float, float]:
     for count, place in enumerate(np.sort(places)[:-1], 1):
         below += place - mean
         explained = max(explained, below**2 / (count * (len(x) - count)))
-    return variance / typical, explained / (variance + 1e-30), _moments(np.log(squares / typical + 1e-3))[1] ** 0.5
+    return (
+        variance / typical,
+        explained / (variance + 1e-30),
+        _moments(np.log(squares / typical + 1e-3))[1] ** 0.5,
+    )

@@ -15,9 +15,7 @@ from .candidates import candidates
 
 FEWEST = 4  # nodes that the networks need
 LARGE = 30_000  # nodes above which the slower families of candidates are left out
-REPEATS = (
-    0.08  # the share of the nodes that must be further copies before the search is repeated without them
-)
+REPEATS = 0.08  # the share of further copies from which the search is repeated without them
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,8 @@ from ..lists import K, Lists, describe
 from ..network import Model
 from . import arcs, members, rounds
 
+THRESHOLD = -0.35  # the logit above which clusters merge; finer candidates come from the earlier rounds
+
 
 @dataclass(frozen=True, eq=False)
 class Merged:
@@ -27,8 +29,8 @@ def merge(graph: Graph, lists: Lists, model: Model) -> Merged:
     if graph.metric == "cosine":
         _drop_artefacts(graph, lists, scores.probability)
     scorers = rounds.pair_scorer(model["draft"]), rounds.pair_scorer(model["merge"])
-    stage = rounds.two_passes(lists, nodes, scores, *scorers, rounds.THRESHOLD)
-    labels = members.reassign(members.Options(stage), model["member"], rounds.THRESHOLD)
+    stage = rounds.two_passes(lists, nodes, scores, *scorers, THRESHOLD)
+    labels = members.reassign(members.Options(stage), model["member"], THRESHOLD)
     return Merged(scores.probability, labels, stage.history)
 
 

@@ -47,9 +47,9 @@ class Shapes:
             for first in range(starts[a], starts[b], 1024):
                 nodes = members[first : min(first + 1024, starts[b])]
                 ones, zeros = np.ones(len(nodes), np.float32), np.zeros(len(nodes), np.float32)
-                points = lists.points[nodes]
+                points, every = lists.points[nodes], np.arange(len(nodes), dtype=members.dtype)
                 points *= np.float32(1 / lists.scale)
-                _absorb(seen, shapes.means, shapes.spreads, labels[nodes], ones, points, zeros)
+                _absorb(seen, shapes.means, shapes.spreads, labels[nodes], ones, points, zeros, every)
 
         seen = np.zeros(count, np.float32)
         if d:
@@ -62,7 +62,12 @@ class Shapes:
         out = Shapes(
             *(np.zeros((count, *old.shape[1:]), np.float32) for old in (self.sizes, self.means, self.spreads))
         )
-        _absorb(out.sizes, out.means, out.spreads, into, self.sizes, self.means, self.spreads)
+        starts, parts = group(into)
+
+        def block(a: int, b: int) -> None:
+            _absorb(*vars(out).values(), into, *vars(self).values(), parts[starts[a] : starts[b]])
+
+        map_blocks(block, count, 1 << 12)
         return out
 
 
@@ -147,9 +152,10 @@ def _absorb(
     part_sizes: np.ndarray,
     part_means: np.ndarray,
     part_spreads: np.ndarray,
+    parts: np.ndarray,
 ) -> None:
     """Pool means and spreads, by Chan's update."""
-    for part in range(len(into)):
+    for part in parts:
         c = into[part]
         sizes[c] += part_sizes[part]
         share, gap, mean, other = part_sizes[part] / sizes[c], np.float32(0), means[c], part_means[part]

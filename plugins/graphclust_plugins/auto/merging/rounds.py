@@ -16,9 +16,7 @@ from .clusters import FROM_LISTS, FROM_SCORES, Links, Merges, Shapes, compact
 from .pairs import Pairs
 from .prior import Prior
 
-THRESHOLD = (
-    -0.2
-)  # the logit above which clusters merge: F gains once a little under half the new pairs are right
+THRESHOLD = -0.2  # the logit of the draft and of training: F gains once nearly half the new pairs are right
 PRUNE = 2.0  # a pair this far below the threshold is not scored again until one of the two grows
 MARGINS = (3.0, 2.5, 2.0, 1.5, 1.0, 0.6, 0.3, *[0.0] * 30)  # how far above the threshold each round's lies
 

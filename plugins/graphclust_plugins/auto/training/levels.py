@@ -21,8 +21,9 @@ from .sets import Labelled, draw_kind, draw_part, draw_set, draw_small
 
 T = TypeVar("T")
 GENERAL, SMALL = -1, -2  # the sources of generated sets; labelled ones count from 0
-PARTS = 50  # generated sets for each resampled part of a labelled one
-GENERATED, STEPS, ENSEMBLE = 3600, 3000, 4
+PARTS = 36  # generated sets for each resampled part of a labelled one
+LABELLED_WEIGHT = 2  # how many generated sets such a part counts for
+GENERATED, STEPS, ENSEMBLE = 3600, 16_000, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +62,8 @@ def over_sets(
     model: Model,
     seed: Sequence[int],
 ) -> list[T]:
-    """`job` on `count` generated sets, two thirds as many small ones, and parts of the labelled ones."""
-    wanted = [(GENERAL, at) for at in range(count)] + [(SMALL, at) for at in range(2 * count // 3)]
+    """`job` on `count` generated sets, half as many small ones again, and parts of the labelled ones."""
+    wanted = [(GENERAL, at) for at in range(count)] + [(SMALL, at) for at in range(3 * count // 2)]
     wanted += [(source, at) for at in range(-(-count // PARTS)) for source in range(len(labelled))]
     return map_blocks(
         lambda at, _: job(*example(*wanted[at], labelled, model, seed)), len(wanted), 1, "Clustering sets"
@@ -91,13 +92,14 @@ def ranked(_: Rng, source: int, found: Candidates, y: np.ndarray) -> Ranked:
 
 def fit_level(examples: Sequence[Ranked], seed: int, steps: int) -> Network:
     """What describes a whole set is blurred more, or the network would learn each set by heart."""
+    examples = [each for each in examples for _ in range(LABELLED_WEIGHT if each.source >= 0 else 1)]
     rows = np.vstack([table(example.features) for example in examples])
     targets = np.concatenate([example.quality for example in examples])
     counts = np.array([len(example.quality) for example in examples])
+    blurs = {("data_raw",): 0.03, ("data_", "merged_", "other_"): 0.15, ("",): 0.06}  # by prefix
     blur = np.array(
-        [0.3 if name.startswith(("data_", "merged_", "other_")) else 0.12 for name in examples[0].features]
+        [next(v for k, v in blurs.items() if name.startswith(k)) for name in examples[0].features]
     )
-    blur[list(examples[0].features).index("data_raw_cosine")] = 0.1
 
     def one(at: int, _: int) -> Network:
         return fit_ranking(rows, targets, counts, (80, 32), steps, seed + at, blur)
@@ -122,7 +124,7 @@ def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed:
         )
         right = (together[pair] - 1) / np.maximum(np.bincount(labels)[labels] - 1, 1)
         alone = np.bincount(truth)[truth] == 1
-        odds = 1 + 15.0 * (features["raw_distance_z"] > 0.35)  # outliers are few, and hard
+        odds = 1 + 15.0 * ((features["raw_distance_z"] > 0.35) | features["single"])  # few, and hard
         some = rng.choice(len(labels), min(4 * len(labels), 800), p=odds / odds.sum())
         return (
             table({name: v[some] for name, v in features.items()}),
@@ -134,7 +136,7 @@ def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed:
     rows, right, alone, single = map(
         np.concatenate, zip(*over_sets(nodes, count, labelled, model, (seed, 2)), strict=True)
     )
-    shape = (32, 16), steps, seed, len(OF_LEVEL), 0.2
+    shape = (32, 16), steps // 3, seed, len(OF_LEVEL), 0.2
     wanted = {"confidence": (rows[~single], right[~single]), "alone": (rows, alone)}
     fitted = map_blocks(lambda at, _: fit(*list(wanted.values())[at], *shape), len(wanted), 1)
     return dict(zip(wanted, fitted, strict=True))
@@ -143,4 +145,4 @@ def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed:
 def train(count: int, labelled: Sequence[Labelled], model: Model, seed: int, steps: int) -> Model:
     """`model`, whose merge networks stay as they are, with new level networks."""
     model = model | {"level": fit_level(over_sets(ranked, count, labelled, model, (seed, 1)), seed, steps)}
-    return model | fit_confidence(count // 10 + 1, labelled, model, seed, steps)
+    return model | fit_confidence(count // 6 + 1, labelled, model, seed, steps)

@@ -11,7 +11,7 @@ def library(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     y = np.repeat(np.arange(count), sizes)
     grouped = 1 < count < 0.8 * n
     cone = rng.choice(
-        [0, rng.uniform(0, 0.75 if grouped else 0.4), rng.uniform(0.76, 0.88)], p=[0.5, 0.13, 0.37]
+        [0, rng.uniform(0, 0.75 if grouped else 0.4), rng.uniform(0.76, 0.88)], p=[0.42, 0.12, 0.46]
     )  # strangers' cosine
     plain = rng.random() < (0.4 if cone < 0.5 else 0.2 * grouped)
     d = int(log_uniform(rng, 16, 600) if plain else log_uniform(rng, 64, 512))
@@ -25,13 +25,20 @@ def library(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     def draw(m: int, spectrum: np.ndarray = decay) -> np.ndarray:
         return rng.standard_normal((m, d), np.float32) * np.float32(spectrum / np.linalg.norm(spectrum))
 
+    def varied(m: int, typical: float, sigma: float) -> np.ndarray:
+        return (typical * rng.lognormal(-(sigma**2) / 2, sigma, (m, 1))).astype(np.float32)
+
     centres, within = draw(count), draw(n, noise_decay)
     if not plain:
         for _ in range(rng.choice(4, p=[0.1, 0.3, 0.3, 0.3])):  # sex, age, origin
-            kinds = int(rng.choice([2, 2, 3, 5]))
-            kind = rng.choice(kinds, count, p=rng.dirichlet(np.full(kinds, 1.5)))
-            centres += draw(kinds, decay**2)[kind] * np.float32(
-                rng.uniform(0.1 + 0.3 * cone, 0.3 + 0.7 * cone)
+            kinds = int(rng.choice([2, 2, 3, 5, 9]))
+            kind = rng.choice(kinds, count, p=rng.dirichlet(np.full(kinds, rng.choice([0.6, 1.5]))))
+            strength = rng.uniform(0.1 + 0.3 * cone, 0.3 + 0.7 * cone)
+            centres += draw(kinds, decay**2)[kind] * varied(count, strength, rng.uniform(0, 0.4))
+        if count > 20 and rng.random() < 0.6:  # resemblances among a few people each
+            family = subgroups(rng, np.zeros(count, np.int64), count / log_uniform(rng, 3, 60))
+            centres += draw(family.max() + 1)[family] * varied(
+                count, rng.uniform(0.15, 0.4 + 0.4 * cone), 0.4
             )
         centres /= np.sqrt(np.mean(centres**2) * d)
         rank, modes = int(rng.integers(2, 12)), y
@@ -46,13 +53,13 @@ def library(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         within /= np.sqrt(np.mean(within**2) * d)
         within *= rng.lognormal(0, rng.uniform(0.08, 0.25), (n, 1)) * rng.lognormal(0, 0.12, (count, 1))[y]
     cohesion = (
-        rng.uniform(0.5 if cone < 0.5 else 0.6, 0.85)
-        if rng.random() < 0.75
+        rng.uniform(0.42 if cone < 0.5 else 0.55, 0.8)
+        if rng.random() < 0.82
         else 1 - log_uniform(rng, 0.0003, 0.15)
     )
     cohesion = max(cohesion, 1 - d / 100)
-    if grouped and rng.random() < 0.3:  # look-alikes, still farther apart than one person's shots
-        likeness, twins = rng.uniform(0.3, 0.85) * cohesion, np.arange(1, min(rng.integers(2, 6), count), 2)
+    if grouped and rng.random() < 0.4:  # look-alikes, still farther apart than one person's shots
+        likeness, twins = rng.uniform(0.2, 0.9) * cohesion, np.arange(1, min(rng.integers(2, 6), count), 2)
         centres[twins] = likeness * centres[twins - 1] + (1 - likeness**2) ** 0.5 * centres[twins]
     x = centres[y] * np.float32(cohesion**0.5) + within * np.float32((1 - cohesion) ** 0.5)
     if grouped and rng.random() < 0.15:  # a few shots that the model places between two people

@@ -28,7 +28,7 @@ MIX = {
     "handful": 12,
     "one": 6,
     "strangers": 7,
-    "mixture": 9,
+    "mixture": 11,
     "faint": 0.7,
     "manifolds": 3,
     "curves": 2.5,
@@ -121,16 +121,19 @@ def draw_set(rng: Rng, kind: str) -> Labelled:
 
 def draw_small(rng: Rng) -> tuple[str, Labelled]:
     """A small set with few groups or none, and its kind. These are the hardest to tell apart."""
-    kind = str(rng.choice(["one", "strangers", "sample", "few", "noise"], p=[0.28, 0.2, 0.28, 0.18, 0.06]))
-    n = int(log_uniform(rng, *{"sample": (25, 2000), "noise": (100, 2000)}.get(kind, (4, 350))))
+    kind = str(rng.choice(["one", "strangers", "sample", "few", "noise"], p=[0.22, 0.2, 0.2, 0.35, 0.03]))
+    spans = {"sample": (25, 2500), "strangers": (4, 1500), "few": (8, 350), "noise": (100, 2000)}
+    n = int(log_uniform(rng, *spans.get(kind, (4, 350))))
     if kind == "noise":
         return kind, shapes.noise(rng, n)
     sizes = {
         "one": np.array([n]),
         "strangers": np.ones(n, np.int64),
         "sample": up_to(rng.zipf(rng.uniform(2.1, 4), n).clip(1, max(n // 15, 2)), n),
-        "few": 1 + rng.multinomial(n, rng.dirichlet(np.full(int(log_uniform(rng, 2, 7)), 1.5))),
+        "few": 1 + rng.multinomial(n, rng.dirichlet(np.full(rng.choice([2, 2, 2, 3, 4, 6, 12]), 1.5))),
     }[kind]
+    if kind == "few" and rng.random() < 0.4:  # and some strangers
+        sizes = np.r_[sizes, np.ones(int(log_uniform(rng, 1, 12)), np.int64)]
     x, y = library(rng, sizes)
     if kind in ("one", "few") and rng.random() < 0.4:  # the same photo, edited
         again = np.flatnonzero((rng.random(len(y) - 1) < rng.uniform(0, 0.25)) & (y[1:] == y[:-1])) + 1

@@ -18,6 +18,10 @@ def mixture(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         centres[c] = tries[np.linalg.norm(tries[:, None] - centres[:c], axis=2).min(1).argmax()]
     gaps = np.linalg.norm(centres[:, None] - centres, axis=2) + np.diag(np.full(count, np.inf))
     centres *= log_uniform(rng, 3.2, 25 if plain else 10) / np.median(gaps.min(1)) if count > 1 else 0
+    if count > 3 and not plain and rng.random() < 0.4:  # lineages, far apart beside their own kinds
+        lineages = rng.standard_normal((int(rng.integers(2, count // 2 + 1)), rank))
+        nearest = np.linalg.norm(centres[:, None] - centres[: len(lineages)], axis=2).argmin(1)
+        centres += unit(lineages)[nearest] * log_uniform(rng, 5, 30)
     within = rng.standard_normal((n, rank))
     if not plain:
         skew, stretch = rng.uniform(0, 0.25), rng.uniform(0, 0.9)
