@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,6 @@ import graphclust
 from graphclust.metrics import quality
 
 from .datasets import FIVE_SETS, load, synthetic_faces
-from .peers import hnswlib_infomap
 
 
 def grown(path: Path, x: np.ndarray, start: int, batches: int, method: str) -> np.ndarray:
@@ -53,41 +53,52 @@ def command(*arguments: object) -> float:
     return seconds(lambda: subprocess.run(line, check=True, capture_output=True))
 
 
-def measure_speed(folder: Path, n: int, peer: bool) -> None:
-    x, y = synthetic_faces(n + 1010)
-    for path, size in ((folder / "warm.gcdb", 30_000), (folder / "faces.gcdb", n)):  # the first one compiles
-        np.save(folder / "old.npy", x[:size])
-        np.save(folder / "new.npy", x[n : n + 1000])
-        times = {"cluster --db": command("cluster", folder / "old.npy", "--db", path)}
-        times["add 1,000"] = command("add", path, folder / "new.npy")
-        np.save(folder / "one.npy", x[-1:])
-        for name, *given in (["predict", folder / "one.npy"], ["name", 3, "Ada"], ["info"]):
-            times[f"{name}, whole command"] = command(name, path, *given)
-        for name, *given in (["same", 100, 101], ["remove", 102]):
-            times[f"{name}, whole command"] = command(name, path, *given)
-            times[f"undo of {name}, whole command"] = command("undo", path)
-        start = time.perf_counter()
-        with graphclust.Database(path) as db:
-            times["open"] = time.perf_counter() - start
-            labels = db.result().labels
-            mates = [np.flatnonzero(labels == cluster)[:2] for cluster in range(20, 25)]
-            jobs = {
-                "predict": lambda i, db=db: db.predict(x[[-1 - i]]),
-                "same": lambda i, db=db: db.same(2 * i, 2 * i + 1),
-                "different": lambda i, db=db, mates=mates: db.different(*mates[i]),
-                "name": lambda i, db=db: db.name(30 + i, f"person {i}"),
-            }
-            score = quality(np.concatenate([y[:size], y[n : n + 1000]]), labels)
-            for name, job in jobs.items():
-                runs = [seconds(lambda i=i, job=job: job(i)) for i in range(5)]
-                times[f"{name}, first"], times[f"{name}, median of 5"] = runs[0], float(np.median(runs))
-            times["review"] = seconds(db.review)
-    print(f"{n:,} items, Q {score:.1f} after the add, {path.stat().st_size / 1e6:,.0f} MB")
-    reference = None
-    if peer:
-        times["hnswlib + Infomap"] = reference = seconds(lambda: hnswlib_infomap(x[:n]))
-    for name, taken in times.items():
-        print(f"| {name} | {taken:.2f} s |" + (f" 1/{reference / taken:.0f} |" if reference else ""))
+def measure_speed(folder: Path, n: int) -> dict[str, list[float]]:
+    """Each step as a whole command, and then on an open database."""
+    x, _ = synthetic_faces(n + 2001, seed=12)
+    old, new, one, path = (folder / name for name in ("old.npy", "new.npy", "one.npy", f"{n}.gcdb"))
+    added = min(n // 10, 1000)
+    for file, rows in ((old, x[:n]), (new, x[n : n + added]), (one, x[-1:])):
+        np.save(file, rows)
+    times = {
+        "cluster": [
+            command("cluster", old, "-o", folder / "labels.csv"),
+            seconds(lambda: graphclust.cluster(x[:n])),
+        ],
+        "cluster --db": [command("cluster", old, "--db", path), np.nan],
+    }
+    steps: dict[str, tuple[list[object], Callable[[graphclust.Database], object]]] = {
+        "info": ([], lambda db: db.info()),
+        "levels": ([], lambda db: db.levels()),
+        "list": ([], lambda db: db.list()),
+        "show": ([3], lambda db: db.show(3)),
+        "similar": ([100], lambda db: db.similar(100)),
+        "predict": ([one], lambda db: db.predict(x[-1:])),
+        "review": ([], lambda db: db.review()),
+        "name": ([3, "Ada"], lambda db: db.name(6, "Bob")),
+        "merge": ([4, 5], lambda db: db.merge(7, 8)),
+        "move": ([100, "--to", "new"], lambda db: db.move(101, to="new")),
+        "undo": ([], lambda db: db.undo()),
+        "remove": ([102], lambda db: db.remove(103)),
+        "add": ([new], lambda db: db.add(x[n + 1000 : n + 1000 + added])),
+        "cluster --level": (["--level", 1], lambda db: db.cluster(level=2)),
+    }
+    for name, (given, _) in steps.items():
+        times[name] = [command(name.split()[0], path, *given)]
+    with graphclust.Database(path) as db:
+        for name, (_, job) in steps.items():
+            times[name].append(seconds(partial(job, db)))
+    print(f"{n:,} items: {path.stat().st_size / 1e6:,.0f} MB")
+    return times
+
+
+def show_speed(folder: Path, n: int) -> None:
+    measure_speed(folder, 30_000)  # compiles
+    small, large = measure_speed(folder, 1000), measure_speed(folder, n)
+    print(f"| Seconds | 1,000: command | Python | {n:,}: command | Python | Command against `cluster` |")
+    for name, times in large.items():
+        cells = (f"{value:.2f} |" for value in (*small[name], *times, times[0] / large["cluster"][0]))
+        print(f"| `{name}` |", *cells)
 
 
 def main() -> None:
@@ -96,7 +107,6 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder of the labelled sets")
     parser.add_argument("--method", default="auto")
     parser.add_argument("--items", type=int, default=584_000)
-    parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
     if options.what == "quality" and options.data is None:
         parser.error("quality needs --data")
@@ -104,7 +114,7 @@ def main() -> None:
         if options.what == "quality":
             measure_quality(Path(folder), options.data, options.method)
         else:
-            measure_speed(Path(folder), options.items, not options.no_peer)
+            show_speed(Path(folder), options.items)
 
 
 if __name__ == "__main__":

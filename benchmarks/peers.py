@@ -34,6 +34,15 @@ def hnswlib_infomap(vectors: np.ndarray) -> np.ndarray:
     return labels
 
 
+def knn_leiden(vectors: np.ndarray) -> np.ndarray:
+    """igraph's Leiden, for modularity, on the 15 nearest neighbours of unit vectors."""
+    import igraph
+
+    found = hnswlib_search(vectors, 16)[0]
+    edges = np.column_stack([np.arange(len(found)).repeat(16), found.ravel()])
+    return np.array(igraph.Graph(len(found), edges).simplify().community_leiden("modularity").membership)
+
+
 def evoc(vectors: np.ndarray) -> np.ndarray:
     from evoc import EVoC
 

@@ -15,9 +15,11 @@ from graphclust.metrics import evaluate, quality
 from graphclust_plugins.auto import network
 
 from . import peers
-from .datasets import TRAINING_SETS, VECTOR_SETS, load, synthetic_faces, synthetic_texts
+from .datasets import PUBLIC_SETS, TRAINING_SETS, VECTOR_SETS, load, synthetic_faces, synthetic_texts
 
 BINS = 10
+TRAINED = (*TRAINING_SETS, *PUBLIC_SETS)
+FOLDS = 4
 
 
 def correctness(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -47,7 +49,7 @@ def table(sets: Iterator[tuple[str, np.ndarray, np.ndarray]], weights: dict[str,
     for name, x, y in sets:
         result, count = graphclust.cluster(x), len(np.unique(y))
         unseen = graphclust.cluster(x, weights=weights[name]) if name in weights else result
-        known = name in weights or name not in TRAINING_SETS
+        known = name in weights or name not in TRAINED
         items.append((result.confidence, correctness(y, result.labels), np.full(len(y), 1 / len(y))))
         row = [
             quality(y, result.labels),
@@ -68,21 +70,23 @@ def table(sets: Iterator[tuple[str, np.ndarray, np.ndarray]], weights: dict[str,
 
 
 def without_each_source(examples: Sequence[Any], folder: Path) -> dict[str, Path]:
-    """For each training set, the shipped weights with a level network that has not seen it."""
+    """For each training set, a level network that has seen neither it nor the other sources of its fold.
+
+    Sets whose names begin alike have one source.
+    """
     from graphclust_plugins.auto.training import levels
 
-    files = {}
-    for source, name in enumerate(TRAINING_SETS):
-        rest = [example for example in examples if example.source != source]
-        files[name] = folder / f"{name}.safetensors"
-        network.save({"level": levels.fit_level(rest, 0, levels.STEPS)}, files[name])
-    return files
+    folds = np.unique([name.split("_")[0] for name in TRAINED], return_inverse=True)[1] % FOLDS
+    for fold in range(FOLDS):
+        rest = [example for example in examples if example.source < 0 or folds[example.source] != fold]
+        network.save({"level": levels.fit_level(rest, 0, levels.STEPS)}, folder / f"{fold}.safetensors")
+    return {name: folder / f"{fold}.safetensors" for name, fold in zip(TRAINED, folds, strict=True)}
 
 
 def training_examples(folder: Path) -> Sequence[Any]:
     from graphclust_plugins.auto.training import levels, sets
 
-    labelled = [sets.read(folder / f"{name}.npz") for name in TRAINING_SETS]
+    labelled = [sets.read(folder / f"{name}.npz") for name in TRAINED]
     return levels.over_sets(levels.ranked, levels.GENERATED, labelled, network.load(), (0, 1))
 
 
@@ -112,7 +116,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="folder of the labelled sets")
     parser.add_argument(
-        "--leave-out", action="store_true", help="retrain without each source; takes 20 minutes"
+        "--leave-out",
+        action="store_true",
+        help="retrain without each source; needs the public sets in the folder too",
     )
     parser.add_argument("--peers", action="store_true", help="also run EVoC and HDBSCAN")
     options = parser.parse_args()
@@ -121,6 +127,8 @@ def main() -> None:
             without_each_source(training_examples(options.data), Path(folder)) if options.leave_out else {}
         )
         table(((name, *load(options.data, name)) for name in VECTOR_SETS), weights, options.peers)
+        if (options.data / f"{PUBLIC_SETS[0]}.npz").exists():
+            table(((name, *load(options.data, name)) for name in PUBLIC_SETS), weights, options.peers)
     table(bundled(), {}, options.peers)
     other_data(options.data)
 

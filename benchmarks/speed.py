@@ -1,4 +1,4 @@
-"""Time and memory beside the fastest peers: python -m benchmarks.speed {sizes,search,small,large,shards,gpu}
+"""Time and memory beside the fastest peers: python -m benchmarks.speed JOB
 
 Run it on an idle machine. Each measurement is a process of its own, so that its peak memory is its own.
 """
@@ -22,7 +22,7 @@ import graphclust
 from graphclust.metrics import quality
 
 from . import peers
-from .datasets import synthetic_faces
+from .datasets import VECTOR_SETS, load, synthetic_faces, synthetic_texts
 
 COMMAND = [sys.executable, "-m", "graphclust", "cluster"]
 
@@ -52,8 +52,8 @@ def measured(
     )
 
 
-def save_faces(folder: Path, n: int, d: int, seed: int) -> None:
-    for name, array in zip("xy", synthetic_faces(n, d, seed), strict=True):
+def save(folder: Path, make: Callable[..., Any], n: int, d: int, seed: int) -> None:
+    for name, array in zip("xy", make(n, d, seed), strict=True):
         np.save(folder / f"{name}.npy", array)
 
 
@@ -63,44 +63,88 @@ def command_time(line: list[Any], **options: Any) -> float:
     return time.perf_counter() - start
 
 
-def sizes(arguments: argparse.Namespace, folder: Path) -> None:
-    methods = {"graphclust": default_run, "EVoC": peers.evoc, "hnswlib + Infomap": peers.hnswlib_infomap}
-    times: dict[str, list[float]] = {name: [] for name in methods}
+def generated(arguments: argparse.Namespace, folder: Path) -> None:
+    """Generated faces or texts of each size, beside EVoC and, if asked, hnswlib + Infomap."""
+    methods = {"graphclust": default_run, "EVoC": peers.evoc}
+    methods |= {"hnswlib + Infomap": peers.hnswlib_infomap} if arguments.infomap else {}
+    make, dim = (synthetic_texts, 384) if arguments.texts else (synthetic_faces, 256)
     for n in arguments.items:
-        apart(save_faces, folder, n, arguments.dim, arguments.seed)
+        apart(save, folder, make, n, arguments.dim or dim, arguments.seed)
+        ours = 0.0
         for name, method in methods.items():
             seconds, q, memory = apart(measured, method, folder)
-            times[name].append(seconds)
-            ratio = seconds / times["graphclust"][-1]
+            ours = ours or seconds
             print(
-                f"{n} x {arguments.dim} {name}: {seconds:.2f} s ({ratio:.1f}x), Q {q:.1f}, {memory:.1f} GB",
-                flush=True,
+                f"{n} {name}: {seconds:.2f} s ({seconds / ours:.1f}x), Q {q:.1f}, {memory:.1f} GB", flush=True
             )
-        seconds = command_time([*COMMAND, folder / "x.npy", "--db", folder / f"{n}.gcdb"])
-        ratio = times["hnswlib + Infomap"][-1] / seconds
-        print(
-            f"{n} command with --db: {seconds:.1f} s; hnswlib + Infomap {ratio:.1f}x",
-            flush=True,
+
+
+def real(arguments: argparse.Namespace, folder: Path) -> None:
+    """The labelled sets of 5,000 items or more, in one process. The best of three runs; HDBSCAN runs once."""
+    methods = {"graphclust": default_run, "EVoC": peers.evoc, "kNN + Leiden": peers.knn_leiden}
+    methods["HDBSCAN"] = peers.hdbscan
+    found: dict[str, list[tuple[float, float]]] = {name: [] for name in methods}
+    print("| Set | Items |", *(f"{name} |" for name in methods))
+    for title in VECTOR_SETS:
+        x, y = load(arguments.data, title)
+        if len(x) < 5000:
+            continue
+        for name, method in methods.items():
+            given, runs = x if method is default_run else peers.unit(x), []
+            for _ in range(3 if name in ("graphclust", "EVoC") else 1):
+                start = time.perf_counter()
+                labels = method(given)
+                runs.append(time.perf_counter() - start)
+            found[name].append((min(runs), quality(y, labels)))
+        ours = found["graphclust"][-1][0]
+        cells = (
+            f"{t:.2f} s ({t / ours:.1f}×), Q {q:.1f} |" for t, q in (runs[-1] for runs in found.values())
         )
+        print(f"| {title} | {len(x):,} |", *cells, flush=True)
+    means = {
+        name: (np.exp(np.log(np.array(runs)[:, 0]).mean()), np.mean(runs, 0)[1])
+        for name, runs in found.items()
+    }
+    print(
+        "| mean | |",
+        *(f"{t:.2f} s ({t / means['graphclust'][0]:.1f}×), Q {q:.1f} |" for t, q in means.values()),
+    )
     if arguments.plot:
-        plot(arguments.items, times, arguments.plot)
+        plot(found, means, arguments.plot)
 
 
-def plot(items: list[int], times: dict[str, list[float]], path: Path) -> None:
+def plot(found: dict[str, list[tuple[float, float]]], means: dict[str, Any], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    axes = Figure(figsize=(6, 3.6), layout="constrained").subplots()
-    for name, seconds in times.items():
-        axes.loglog(items, seconds, "o-", label=name)
-    axes.set(xlabel="items", ylabel="seconds")
+    axes = Figure(figsize=(7, 4), layout="constrained").subplots()
+    for number, (name, runs) in enumerate(found.items()):
+        axes.scatter(*zip(*runs, strict=True), 16, f"C{number}", alpha=0.45, linewidths=0)
+        axes.scatter(*means[name], 130, f"C{number}", label=name, edgecolors="white")
+    axes.set(xscale="log", xlabel="seconds", ylabel="Q", title="Each real set (small) and the mean (large)")
     axes.grid(alpha=0.3)
-    axes.legend()
+    axes.figure.legend(loc="outside right center")
     axes.figure.savefig(path, dpi=100)
 
 
+def noise(arguments: argparse.Namespace, folder: Path) -> None:
+    """The search on Gaussian noise, where no index helps."""
+    rng = np.random.default_rng(arguments.seed)
+    graphclust.knn_graph(rng.standard_normal((40_000, 128), np.float32))
+    for n in (100_000, 1_000_000):
+        x = peers.unit(rng.standard_normal((n, 128), np.float32))
+        start = time.perf_counter()
+        found = graphclust.knn_graph(x, 32).indices.reshape(-1, 32)
+        print(f"{n}: {time.perf_counter() - start:.1f} s, recall {recall(x, found):.2f}", flush=True)
+
+
+def recall(x: np.ndarray, found: np.ndarray) -> float:
+    """The share of their 32 nearest that the first 500 unit vectors list."""
+    truth = np.array([np.setdiff1d(np.argpartition(x @ -x[i], 33)[:33], i) for i in range(500)])
+    return float((truth[:, :, None] == found[:500, None]).any(2).mean())
+
+
 def search(arguments: argparse.Namespace, folder: Path) -> None:
-    x = synthetic_faces(200_000, arguments.dim, arguments.seed)[0]
-    truth = np.argsort(-x[:1000] @ x.T, axis=1)[:, 1:33]
+    x = synthetic_faces(200_000, seed=arguments.seed)[0]
     graphclust.knn_graph(x[:70_000])
     jobs = {
         "graphclust": lambda: graphclust.knn_graph(x, 32).indices.reshape(-1, 32),
@@ -111,8 +155,7 @@ def search(arguments: argparse.Namespace, folder: Path) -> None:
         start = time.perf_counter()
         found = job()
         seconds.append(time.perf_counter() - start)
-        recall = (truth[:, :, None] == found[:1000, None]).any(2).mean()
-        print(f"{name}: {seconds[-1]:.1f} s ({seconds[-1] / seconds[0]:.1f}x), recall {recall:.3f}")
+        print(f"{name}: {seconds[-1]:.1f} s ({seconds[-1] / seconds[0]:.1f}x), recall {recall(x, found):.3f}")
 
 
 def small(arguments: argparse.Namespace, folder: Path) -> None:
@@ -145,7 +188,7 @@ def save_shards(folder: Path, seed: int) -> None:
 def large(arguments: argparse.Namespace, folder: Path) -> None:
     seconds = []
     for n in (584_000, 5_200_000):
-        apart(save_faces, folder, n, 256, arguments.seed)
+        apart(save, folder, synthetic_faces, n, 256, arguments.seed)
         took, q, memory = apart(measured, default_run, folder, True)
         seconds.append(took)
         print(
@@ -174,7 +217,7 @@ def shards(arguments: argparse.Namespace, folder: Path) -> None:
 
 def gpu(arguments: argparse.Namespace, folder: Path) -> None:
     """Each device twice, since the first run also compiles, and starts CUDA."""
-    x, y = synthetic_faces(max(arguments.items), arguments.dim, arguments.seed)
+    x, y = synthetic_faces(max(arguments.items), arguments.dim or 256, arguments.seed)
     for device in ("cuda", "cuda", "cpu", "cpu"):
         start = time.perf_counter()
         labels = graphclust.cluster(x, device=device).labels
@@ -182,13 +225,16 @@ def gpu(arguments: argparse.Namespace, folder: Path) -> None:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (sizes, search, small, large, shards, gpu)}
+    jobs = {job.__name__: job for job in (real, generated, search, noise, small, large, shards, gpu)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--items", type=int, nargs="+", default=[1000, 10_000, 100_000, 584_000])
-    parser.add_argument("--dim", type=int, default=256)
+    parser.add_argument("--dim", type=int)
     parser.add_argument("--seed", type=int, default=11)
-    parser.add_argument("--plot", type=Path, help="for sizes: a PNG of time against size")
+    parser.add_argument("--texts", action="store_true", help="for generated: texts, not faces")
+    parser.add_argument("--infomap", action="store_true", help="for generated: also hnswlib + Infomap")
+    parser.add_argument("--data", type=Path, help="for real: the folder of the labelled sets")
+    parser.add_argument("--plot", type=Path, help="for real: a PNG of quality against time")
     parser.add_argument("--file", type=Path, help="for small: an .npz with vectors x")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

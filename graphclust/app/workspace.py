@@ -68,14 +68,13 @@ class Workspace:
             finally:  # even a failed write may have been stored
                 self._load(before if travelled is None or travelled in EDITS else None)
             after, now = self._latest
+        was, remaining = (each.groups(each.level).ids for each in (before, after))
         return {
             "revision": now["revision"],
             "changed": now["revision"] != seen["revision"],
             "message": echo(action, before, after),
             "merged": getattr(changes, "merged", {}),
-            "retired": np.setdiff1d(
-                *(each.groups(each.level).ids for each in (before, after)), True
-            ).tolist(),
+            "retired": np.setdiff1d(was, remaining, True).tolist(),
         }
 
     def _load(self, previous: Catalog | None) -> None:

@@ -1,4 +1,4 @@
-"""Edges in any order as sorted neighbour lists.
+"""Edges in any order as sorted neighbour lists, and the lists among some of the nodes.
 
 An arc is packed into one integer, its target beside its weight's bits, so that it is moved and sorted as one.
 """
@@ -25,6 +25,56 @@ def adjacency(
     indices, sums = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
     map_blocks(lambda a, b: _unpack(starts, arcs, a, b, indptr, indices, sums.view(np.int32)), n, 1 << 16)
     return indptr, indices, sums
+
+
+def among(
+    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, values: np.ndarray, nodes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The arrays of `Graph.subgraph`."""
+    number = np.full(len(indptr) - 1, -1, np.int32)
+    number[nodes] = np.arange(len(nodes))
+    lists = frozen(indptr, np.int64), frozen(indices, np.int32), number
+    nodes, starts = frozen(np.arange(len(number))[nodes]), np.zeros(len(nodes) + 1, np.int64)
+    map_blocks(lambda a, b: _count_kept(*lists, nodes[a:b], starts[a + 1 : b + 1]), len(nodes), 1 << 15)
+    starts = starts.cumsum()
+    out = (
+        np.empty(starts[-1], np.int32),
+        np.empty(starts[-1], weights.dtype),
+        np.empty(starts[-1], values.dtype),
+    )
+    given = *lists, frozen(weights), frozen(values)
+    map_blocks(lambda a, b: _copy_kept(*given, nodes[a:b], starts[a], *out), len(nodes), 1 << 15)
+    return starts, *out
+
+
+@kernel
+def _count_kept(
+    indptr: np.ndarray, indices: np.ndarray, number: np.ndarray, nodes: np.ndarray, counts: np.ndarray
+) -> None:
+    for at, node in enumerate(nodes):
+        for arc in range(indptr[node], indptr[node + 1]):
+            counts[at] += number[indices[arc]] >= 0
+
+
+@kernel
+def _copy_kept(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    number: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    nodes: np.ndarray,
+    place: int,
+    out_indices: np.ndarray,
+    out_weights: np.ndarray,
+    out_values: np.ndarray,
+) -> None:
+    for node in nodes:
+        for arc in range(indptr[node], indptr[node + 1]):
+            target = number[indices[arc]]
+            if target >= 0:
+                out_indices[place], out_weights[place], out_values[place] = target, weights[arc], values[arc]
+                place += 1
 
 
 @kernel
@@ -64,7 +114,7 @@ def _merge_and_sort(starts: np.ndarray, first: int, last: int, ends: np.ndarray,
         _sort(own)
         for place in range(len(own)):
             target = own[place] >> 32
-            total += np.uint32(own[place] & LOW).view(np.float32)
+            total += np.uint32(own[place] & LOW).view(np.float32)  # type: ignore[assignment]
             if place + 1 == len(own) or own[place + 1] >> 32 != target:
                 if total != 0 and target != i:
                     own[kept] = _falling(np.float32(total).view(np.int32)) << 32 | target
@@ -91,7 +141,7 @@ def _unpack(
 
 
 @kernel
-def _falling(bits: int) -> int:
+def _falling(bits: int) -> np.int64:
     """A float's bits as an integer that falls as the float rises."""
     return ~(np.int64(bits) ^ (np.int64(bits) >> 31 & 0x7FFFFFFF))
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._utils.arrays import frozen
 from ..kernels import groups
 from ..parallel import kernel, map_blocks
-from .adjacency import adjacency
+from .adjacency import adjacency, among
 from .matrix import Matrix
 from .points import Points
 from .space import Space
@@ -354,15 +354,10 @@ class Graph:
         >>> graph.subgraph([2, 0]).values.tolist()
         [3.0, 3.0]
         """
-        number = np.full(self.n_nodes, -1, np.int32)
-        number[nodes] = np.arange(len(nodes))
-        indptr = np.concatenate([[0], np.cumsum(np.diff(self.indptr)[nodes])])
-        arcs = self.arcs_of(nodes)
         points = None if self.points is None else self.points.subset(nodes)
-        lists = number[self.indices[arcs]], self.weights[arcs], self.values[arcs]
         matrix = None if self.matrix is None else self.matrix.subset(nodes)
-        whole = Graph(indptr, *lists, self.space, points, self.directed, matrix)
-        return whole.where(whole.indices >= 0)
+        lists = among(self.indptr, self.indices, self.weights, self.values, nodes)
+        return Graph(*lists, self.space, points, self.directed, matrix)
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each undirected edge once: its two ends and its weight.

@@ -56,11 +56,11 @@ def item_edges(items: Items, nodes: Nodes, graph: Graph) -> Edges:
 
 def modularity(edges: Edges, labels: np.ndarray) -> float:
     """Newman's modularity on the edges of positive weight, or Leicht and Newman's if they are directed."""
-    return float(_modularities(*_volumes(edges, labels), edges.directed).sum())
+    return float(_modularities(edges.directed, *_volumes(edges, labels)).sum())
 
 
 def _modularities(
-    inside: np.ndarray, leaving: np.ndarray, arriving: np.ndarray, directed: bool
+    directed: bool, inside: np.ndarray, leaving: np.ndarray, arriving: np.ndarray
 ) -> np.ndarray:
     """Each cluster's term of the modularity."""
     total = leaving.sum() or 1
@@ -105,7 +105,7 @@ def community_table(clustering: Clustering) -> pl.DataFrame:
         {
             "density": arcs / np.maximum(sizes * (sizes - 1), 1),
             "conductance": np.clip((volume - 2 * inside) / np.where(smaller > 0, smaller, 1), 0, 1),
-            "modularity": _modularities(inside, leaving, arriving, edges.directed),
+            "modularity": _modularities(edges.directed, inside, leaving, arriving),
             "hubs": members.group_by("cluster", maintain_order=True).agg(pl.col("id").head(HUBS))["id"],
         }
     )

@@ -26,7 +26,7 @@ def tile(columns: int, integers: bool) -> Any:
 
     It takes `left, height, words, panel, panel_stride, start, out, out_stride`. Arrays come as addresses,
     and lengths count 4-byte words. With `integers`, a word is four bytes, unsigned in the panel, and `start`
-    has a term for each row. Otherwise a word is a float, `start` has a bias for each column, and ReLU follows.
+    has a term for each row. Otherwise a word is a float, `start` has each column's bias, and ReLU follows.
     """
     i32, i64 = ir.IntType(32), ir.IntType(64)
     word = i32 if integers else ir.FloatType()

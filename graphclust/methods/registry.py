@@ -6,8 +6,8 @@ import inspect
 import math
 import numbers
 import os
-import types
 import sys
+import types
 import typing
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

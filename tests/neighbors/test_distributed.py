@@ -92,3 +92,10 @@ def test_an_unreachable_scheduler_is_named(library, monkeypatch):
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(graphclust.InputError, match=f"cannot reach a Dask scheduler at {address}"):
             graphclust.cluster(library[0], scheduler=address)
+
+
+def test_the_hierarchy_is_that_of_one_machine(cluster, library):
+    spread = graphclust.cluster(library[0], scheduler=cluster.scheduler_address)
+    alone = graphclust.cluster(library[0], engine="partitioned")
+    assert spread.level == alone.level and len(alone.levels) > 2
+    np.testing.assert_array_equal(spread.levels, alone.levels)

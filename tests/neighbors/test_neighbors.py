@@ -13,6 +13,7 @@ from graphclust.core.points import Points
 from graphclust.core.space import Space
 from graphclust.neighbors import codes, shortlist, vnni
 from graphclust.neighbors.ivf import cells, index
+from graphclust.neighbors.ivf import index as ivf_index
 
 engines = pytest.mark.parametrize("engine", ["exact", "partitioned", "hnsw"])
 metrics = pytest.mark.parametrize("metric", ["cosine", "euclidean"])
@@ -216,3 +217,32 @@ def test_int8_products_are_exact(height, width, words, extreme, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(vnni, "available", lambda: False)
         np.testing.assert_array_equal(vnni.products(left, right), expected)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_a_small_search_is_exact_where_rounding_cannot_rank(people, metric):
+    x = people([30] * 60, 128)[0]
+    x[:200] = x[0] + 0.02 * np.random.default_rng(0).standard_normal((200, 128))
+    quick, exact = (graphclust.knn_graph(x, metric=metric, engine=engine) for engine in ("auto", "exact"))
+    np.testing.assert_allclose(quick.values, exact.values, rtol=1e-5)
+
+
+def test_only_the_automatic_engine_is_bounded_on_noise(monkeypatch):
+    monkeypatch.setattr("graphclust.neighbors.search.SMALL", 0)
+    monkeypatch.setattr("graphclust.neighbors.ivf.probing.MOST_PAIRS", 1500)
+    x = np.random.default_rng(0).standard_normal((6000, 48), np.float32)
+    exact = graphclust.knn_graph(x, engine="exact").to_scipy() != 0
+    bounded, whole = (graphclust.knn_graph(x, engine=engine) for engine in ("auto", "partitioned"))
+    assert bounded.n_edges == whole.n_edges == exact.nnz
+    recalls = [(exact * (graph.to_scipy() != 0)).sum() / exact.nnz for graph in (bounded, whole)]
+    assert 0.25 < recalls[0] < 0.9 < 0.95 < recalls[1]
+
+
+def test_cells_are_larger_where_lists_overlap_less(people, monkeypatch):
+    sizes, fit = [], ivf_index.kmeans.fit
+    monkeypatch.setattr(
+        ivf_index.kmeans, "fit", lambda x, size, *rest: sizes.append(size) or fit(x, size, *rest)
+    )
+    for classes in ([40] * 600, [4000] * 6):
+        graphclust.knn_graph(people(classes, 48)[0], engine="partitioned")
+    assert sizes == [64, 120]

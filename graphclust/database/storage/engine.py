@@ -19,6 +19,7 @@ from ..schema import KEYS, META, Patch, Schema, Table, decode_meta, schema_in
 
 T = TypeVar("T")
 BLOCK = 1 << 13  # items that a scan reads at a time
+BATCH = 1 << 11  # rows that LadybugDB takes at a time
 STREAMING = 1 << 27  # bytes of cache for a scan, which reads no page twice
 FEW = 256  # up to this many keys, a list beats a join
 SIEVE = 1 << 14  # 32-bit words that tell which items lose edges
@@ -262,7 +263,8 @@ def _quickly(connection: Any, query: str) -> pl.DataFrame:
 
 def _given(rows: pl.DataFrame) -> dict[str, Any]:
     """Rows as the parameter $rows, with the columns c0, c1 and so on. No value ever enters a statement."""
-    return {"rows": rows.to_arrow().rename_columns([f"c{i}" for i in range(rows.width)])}
+    table = rows.to_arrow().rename_columns([f"c{i}" for i in range(rows.width)])
+    return {"rows": table.from_batches(table.to_batches(BATCH), table.schema)}
 
 
 def _insert(execute: Callable[..., Any], table: Table, rows: pl.DataFrame) -> None:

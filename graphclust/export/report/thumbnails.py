@@ -38,7 +38,7 @@ class Pictures:
     @cached_property
     def found(self) -> bool:
         """Whether any file of an even sample is there."""
-        sample = [] if self.paths is None else self.paths.drop_nulls()
+        sample = pl.Series([]) if self.paths is None else self.paths.drop_nulls()
         return any(map(self._file, sample[:: 1 + len(sample) // 200]))
 
     def thumbnail(self, row: int, side: int) -> Picture | None:

@@ -88,7 +88,7 @@ class Local:
 
 
 def search(points: Points, k: int, seed: int, bounded: bool = False, backend: Backend | None = None) -> Found:
-    """Each point's k nearest others, at a recall of at least 0.95 unless that costs too much for `bounded`."""
+    """Each point's k nearest others, at a recall of 0.95 or more unless `bounded` cuts the search short."""
     backend = backend or Local(points)
     with progress.step("Building cells"):
         plan = _plan(points, k, np.random.default_rng(seed), backend)

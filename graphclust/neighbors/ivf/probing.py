@@ -38,7 +38,7 @@ class ProbePlan:
     probes: float = 1.0  # cells per point, on average
 
     def bounded(self) -> "ProbePlan":
-        """This plan or, if it compares more than MOST_PAIRS a point, one that probes only the nearest cells."""
+        """This plan or, if it compares more than MOST_PAIRS a point, one of the nearest cells only."""
         cell = float(np.square(self.sizes, dtype=float).sum() / self.sizes.sum())  # of the average point
         pairs = self.sizes.sum() / 2 if np.isinf(self.radius_factor) else self.probes * cell
         if pairs <= MOST_PAIRS:

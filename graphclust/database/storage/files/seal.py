@@ -15,6 +15,8 @@ from typing import BinaryIO
 
 import numpy as np
 
+from ....parallel import map_blocks
+
 PAGE = 4096
 HEADER = 49  # the bytes of LadybugDB's first page that mean something; the rest is leftover memory
 MAX_BLOCKS = 1 << 13
@@ -54,9 +56,15 @@ class Seal:
 
     def damaged_blocks(self, path: Path) -> list[int]:
         """The blocks that do not match their checksums."""
+
+        def damaged(first: int, stop: int) -> list[int]:
+            with path.open("rb") as file:
+                blocks = zip(range(first, stop), self._blocks(file, first), strict=False)
+                return [i for i, block in blocks if zlib.crc32(block.data) != expected[i]]
+
         with path.open("rb") as file:
             expected = self._checksums(file)
-            return [i for i, block in enumerate(self._blocks(file)) if zlib.crc32(block.data) != expected[i]]
+        return [i for part in map_blocks(damaged, len(expected), (1 << 26) // self.block + 1) for i in part]
 
     def repair(self, path: Path, damaged: list[int]) -> list[int]:
         """Rebuild these blocks in place from the parity. Returns those that cannot be rebuilt."""

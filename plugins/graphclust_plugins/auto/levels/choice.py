@@ -30,7 +30,7 @@ def hierarchy(found: Candidates, model: Model, steps: int = 0) -> Partition:
     """The levels, with the one `steps` finer than the best supported as the labels."""
     support = supports(found, model)
     picked = _one_for_each_scale(found, support)
-    best = picked.index(support.argmax())
+    best = picked.index(int(support.argmax()))
 
     levels = [labels[view.place] for view, labels in map(found.__getitem__, picked)]
     view, labels = found[picked[best]]

@@ -1,6 +1,8 @@
 """What the level networks read about each candidate partition. No feature reads a single coordinate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -137,7 +139,7 @@ def _of_cloud(lists: Lists) -> tuple[dict[str, float], float]:
     apart = (squares[:, None] + squares - 2 * gram)[pairs] / total
     products = (gram[pairs] - gram[pairs].mean()) / total * 2
     offset = min(total / 2 / (length + 1e-300), 1)
-    values = (
+    values: tuple[Any, ...] = (
         1,
         not cosine,
         1 - offset,
@@ -225,7 +227,7 @@ def _of_arcs(view: View, concentration: np.ndarray) -> Features:
 
 def _of_separation(measures: np.ndarray) -> Features:
     """The mean, a low and a high value of each measure, over the clusters that have it."""
-    scaled = {
+    scaled: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         "rival_links": lambda v: np.log(v + 0.002),
         "links_back": lambda v: np.log(v + 0.002),
         "rival_size": lambda v: squash(v, 2),

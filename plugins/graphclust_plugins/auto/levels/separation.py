@@ -106,7 +106,9 @@ def _some(nodes: np.ndarray, turn: int) -> np.ndarray:
 
 
 @kernel
-def _count_links(near: np.ndarray, labels: np.ndarray, nodes: np.ndarray, own: int, links: np.ndarray) -> int:
+def _count_links(
+    near: np.ndarray, labels: np.ndarray, nodes: np.ndarray, own: int, links: np.ndarray
+) -> np.int64:
     """Add the nodes' arcs to `links` by cluster, the closer ones counting more. Returns the most linked."""
     best, most = np.int64(own), 0.0
     for i in nodes:

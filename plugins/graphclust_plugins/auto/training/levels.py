@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -111,7 +112,7 @@ def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed:
     """On fresh sets, so that the chosen level is wrong about as often as it will be in use."""
 
     def nodes(
-        rng: Rng, _: int, found: Candidates, y: np.ndarray
+        rng: Rng, source: int, found: Candidates, y: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         support = supports(found, model)
         index = (support + rng.normal(0, 0.3, len(support)) * (rng.random() < 0.15)).argmax()
@@ -136,9 +137,9 @@ def fit_confidence(count: int, labelled: Sequence[Labelled], model: Model, seed:
     rows, right, alone, single = map(
         np.concatenate, zip(*over_sets(nodes, count, labelled, model, (seed, 2)), strict=True)
     )
-    shape = (32, 16), steps // 3, seed, len(OF_LEVEL), 0.2
     wanted = {"confidence": (rows[~single], right[~single]), "alone": (rows, alone)}
-    fitted = map_blocks(lambda at, _: fit(*list(wanted.values())[at], *shape), len(wanted), 1)
+    one = partial(fit, hidden=(32, 16), steps=steps // 3, seed=seed, shared=len(OF_LEVEL), blur=0.2)
+    fitted = map_blocks(lambda at, _: one(*list(wanted.values())[at]), len(wanted), 1)
     return dict(zip(wanted, fitted, strict=True))
 
 

@@ -59,7 +59,10 @@ def library(rng: Rng, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
     cohesion = max(cohesion, 1 - d / 100)
     if grouped and rng.random() < 0.4:  # look-alikes, still farther apart than one person's shots
-        likeness, twins = rng.uniform(0.2, 0.9) * cohesion, np.arange(1, min(rng.integers(2, 6), count), 2)
+        likeness, twins = (
+            rng.uniform(0.2, 0.9) * cohesion,
+            np.arange(1, min(int(rng.integers(2, 6)), count), 2),
+        )
         centres[twins] = likeness * centres[twins - 1] + (1 - likeness**2) ** 0.5 * centres[twins]
     x = centres[y] * np.float32(cohesion**0.5) + within * np.float32((1 - cohesion) ** 0.5)
     if grouped and rng.random() < 0.15:  # a few shots that the model places between two people
