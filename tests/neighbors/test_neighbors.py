@@ -239,6 +239,7 @@ def test_only_the_automatic_engine_is_bounded_on_noise(monkeypatch):
 
 
 def test_cells_are_larger_where_lists_overlap_less(people, monkeypatch):
+    monkeypatch.setattr(ivf_index, "MANY", 0)
     sizes, fit = [], ivf_index.kmeans.fit
     monkeypatch.setattr(
         ivf_index.kmeans, "fit", lambda x, size, *rest: sizes.append(size) or fit(x, size, *rest)

@@ -20,6 +20,7 @@ from .probing import ProbePlan
 
 SAMPLE = 768  # points; more for millions, where a narrower margin of error saves many probes
 CELL_SIZE, LARGEST_CELL = 64, 1024
+MANY = 1 << 16  # points from which larger cells save more than it costs to find out
 # (point, cell) pairs held at a time: in all, or for each point if that is more
 BATCH_PROBES, PROBES_PER_POINT = 1 << 25, 40
 
@@ -117,10 +118,9 @@ def _cell_size(points: Points, sample: np.ndarray, dtype: type, backend: Backend
     def listed(rows: np.ndarray) -> np.ndarray:
         return np.sort(backend.shortlist(Codes.of(points.subset(rows), dtype), 32, rows)).astype(np.int32)
 
-    largest = min(len(points) // 200, LARGEST_CELL)
-    if largest <= CELL_SIZE:
+    if len(points) < MANY:
         return CELL_SIZE
-    own = listed(sample)
+    own, largest = listed(sample), min(len(points) // 200, LARGEST_CELL)
     shared = (own[:, :, None] == listed(own[:, 4])[:, None]).any(2).mean()
     return int(np.clip(CELL_SIZE * (0.5 / max(shared, 0.01)) ** 2, CELL_SIZE, largest))
 
