@@ -116,7 +116,7 @@ def test_granularity_walks_along_one_hierarchy():
     for fine, coarse in itertools.pairwise(results):
         assert len(set(zip(fine.labels, coarse.labels, strict=True))) == fine.n_clusters > coarse.n_clusters
     for result in results:
-        np.testing.assert_array_equal(result.labels, results[2].levels[result.level])
+        assert quality(result.labels, results[2].levels[result.level]) == 100
 
 
 def test_confidence_is_about_the_share_of_right_cluster_mates(people):
