@@ -72,10 +72,22 @@ def test_one_person_and_strangers_differ_whatever_the_dimension(seed):
         assert graphclust.cluster(strangers).n_clusters >= 140
 
 
-def test_a_stranger_beside_a_few_people_stays_alone():
-    x, y = in_a_cone([40] * 4 + [1] * 12, 0)
+def test_a_stranger_beside_a_few_people_stays_alone(people):
+    x, y = people([40] * 4 + [1] * 12, 256, 0.8)
     found = [graphclust.cluster(np.vstack([x[y < 4], stranger])).labels for stranger in x[y >= 4]]
-    assert sum((labels == labels[-1]).sum() == 1 for labels in found) >= 10
+    assert all((labels == labels[-1]).sum() == 1 for labels in found)
+
+
+@seeds
+def test_predict_and_add_keep_strangers_out_in_a_cone(tmp_path, seed):
+    x, y = in_a_cone([43] * 4 + [1] * 12, seed)
+    later = (np.arange(len(y)) % 43 >= 40) | (y >= 4)
+    with graphclust.Database(tmp_path / "db") as db:
+        db.add(x[~later])
+        placed = np.array([db.predict(row)["cluster"][0] >= 0 for row in x[later]])
+        joined = np.array([not db.add(row[None], dry_run=True).created for row in x[later]])
+    for answers in (placed, joined):
+        assert answers[y[later] < 4].mean() > 0.9 and answers[y[later] >= 4].mean() <= 0.25
 
 
 @pytest.mark.parametrize(("share", "frames"), [(0.3, 6), (1, 10), (0.1, 50)])
@@ -129,7 +141,8 @@ def test_confidence_is_about_the_share_of_right_cluster_mates(people):
         confidences.append(result.confidence[some].mean())
         shares.append(((mates & (y == y[:, None])).sum(1)[some] / mates.sum(1)[some]).mean())
     assert shares[0] > 0.95 > 0.8 > shares[-1]
-    np.testing.assert_allclose(confidences, shares, atol=0.15)
+    assert confidences == sorted(confidences, reverse=True)
+    assert np.abs(np.subtract(confidences, shares)).mean() < 0.12
 
 
 def test_a_part_of_the_data_gets_levels_too(people):

@@ -19,6 +19,8 @@ from ..state import State
 from .assignment import overlaps
 
 TOLERANCE = 5  # points of Q by which another level must fit the stored clusters better than the method's own
+STRANGER = 3  # a newcomer is one if so many times as uncertain as the least sure tenth of a cluster,
+SURE = 0.92  # and less sure than this
 PRIOR = 5  # the method's support counts for as much as so many clusters that the user has named or corrected
 
 
@@ -64,9 +66,24 @@ def on_stored_level(state: State, method: Method, graph: Graph, stored: np.ndarr
         levels += coarsen(graph, levels[-1], state.run.search().seed)
     answer, level = replace(answer, levels=levels, representatives=None), _closest(levels, own, stored)
     if level == own and tree is not None:
-        return answer
+        return answer if answer.support is None else _without_strangers(answer, stored < 0)
     labels = renumber(_placed(graph, stored, levels[level]))
     return replace(answer, labels=labels, confidence=clusterers.default_confidence(graph, labels))
+
+
+def _without_strangers(answer: Partition, new: np.ndarray) -> Partition:
+    """The answer, with each new node alone that is far less sure of its cluster than the old members are.
+
+    A method expects most items to have a group. A newcomer is as likely a stranger, and must not get a name.
+    """
+    labels, confidence = answer.labels, np.asarray(answer.confidence)
+    old = pl.DataFrame({"label": labels, "confidence": confidence}).filter(~new)
+    low = old.group_by("label").agg(pl.col("confidence").quantile(0.1, "lower"))
+    limits = np.zeros(labels.max() + 1)
+    limits[low["label"]] = np.minimum(1 - STRANGER * (1 - low["confidence"].to_numpy()), SURE)
+    out = new & (confidence < limits[labels])
+    labels = renumber(np.where(out, -1, labels))
+    return replace(answer, labels=labels, confidence=np.where(out, np.float32(0.5), confidence))
 
 
 def keeping_level(state: State, result: Result) -> Result:

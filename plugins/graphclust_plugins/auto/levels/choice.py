@@ -21,6 +21,15 @@ def supports(found: Candidates, model: Model) -> np.ndarray:
     return sigmoid(model["level"](table(found.features)))
 
 
+def pooled(found: Candidates, support: np.ndarray) -> np.ndarray:
+    """The supports, where a partition that both views give has the mean of its two.
+
+    The thinned view cannot see whether a burst itself falls in two.
+    """
+    same = (found.agreement > 1 - 1e-9) & np.isclose(found.sizes, found.sizes[:, None], rtol=1e-9, atol=0)
+    return same @ support / same.sum(1)
+
+
 def described(found: Candidates, support: np.ndarray, index: int) -> dict[str, float]:
     """One candidate's features and support."""
     return {name: values[index] for name, values in found.features.items()} | {"support": support[index]}
@@ -28,7 +37,7 @@ def described(found: Candidates, support: np.ndarray, index: int) -> dict[str, f
 
 def hierarchy(found: Candidates, model: Model, steps: int = 0) -> Partition:
     """The levels, with the one `steps` finer than the best supported as the labels."""
-    support = supports(found, model)
+    support = pooled(found, supports(found, model))
     picked = _one_for_each_scale(found, support)
     best = picked.index(int(support.argmax()))
 

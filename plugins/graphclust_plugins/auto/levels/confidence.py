@@ -111,6 +111,7 @@ def confidence(
     """The labels and their confidence, which for a node on its own is the probability that it has no group.
 
     With `reject`, a node leaves its cluster where that probability is above its confidence as a member.
+    Only one that merging left alone may, and only from a trusted cluster, so the chosen level stands.
     """
     features, n = node_features(view, labels, level), len(labels)
 
@@ -118,8 +119,10 @@ def confidence(
         return sigmoid(network(np.array([values[nodes] for values in features.values()], np.float32).T))
 
     member = np.concatenate(map_blocks(lambda a, b: scored(model["confidence"], slice(a, b)), n, 1 << 12))
-    single = features["single"]
-    asked, alone = np.flatnonzero(single | (member < 0.5) & reject), np.zeros(n, np.float32)
+    single, usual = features["single"], (np.bincount(labels, member) / np.bincount(labels))[labels]
+    merged = view.partitions[0]
+    outlier = (member < 0.5) & (usual > 0.5) & (np.bincount(merged) == 1)[merged] & reject
+    asked, alone = np.flatnonzero(single | outlier), np.zeros(n, np.float32)
     alone[asked] = scored(model["alone"], asked)
     leaves = single | (alone > member)
     values = np.where(leaves, alone, member)
