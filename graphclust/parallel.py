@@ -119,6 +119,34 @@ def map_blocks(job: Callable[[int, int], T], n: int, size: int, title: str | Non
             wait([future for future in futures if not future.cancel()])
 
 
+@contextmanager
+def meanwhile(job: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    """Run a job on a thread of its own during a `with` block, in the time that the block's cores idle.
+
+    Parameters
+    ----------
+    job : callable
+        With one thread, or inside `map_blocks`, it runs when its result is asked for.
+
+    Yields
+    ------
+    callable
+        It waits for the job, and returns its result.
+
+    Examples
+    --------
+    >>> from graphclust.parallel import meanwhile
+    >>> with meanwhile(lambda: 6 * 7) as answer:
+    ...     answer()
+    42
+    """
+    if threads() == 1 or getattr(_worker, "busy", False):
+        yield job
+    else:
+        with serial_products(), ThreadPoolExecutor(1) as thread:
+            yield thread.submit(_busy()(job)).result
+
+
 def even_block_size(n: int, limit: int, work: int | None = None) -> int:
     """A block size that cuts `range(n)` into an even number of nearly equal blocks, so that no core idles.
 

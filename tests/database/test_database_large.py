@@ -73,7 +73,7 @@ def test_the_cache_is_private_checked_rebuilt_and_purged(library, faces, path, m
     assert scanned() and not scanned()
 
 
-def test_the_rim_of_a_region_claims_no_stranger(db, monkeypatch):
+def test_a_small_region_tells_strangers_from_members(db, monkeypatch):
     monkeypatch.setattr(recluster, "ENOUGH", 50)
     monkeypatch.setattr(recluster, "MOST", 1)
     rng = np.random.default_rng(0)
@@ -82,7 +82,7 @@ def test_the_rim_of_a_region_claims_no_stranger(db, monkeypatch):
     for batch in np.split(x, [-20, -10]):
         db.add(batch)
     found, true = (np.bincount(labels)[labels][-20:] for labels in (db.result().labels, who))
-    assert (found != true).sum() <= 1  # in 16 dimensions, a full run also pairs one stranger in twenty
+    assert (found != true).sum() <= 1
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -18,7 +18,7 @@ from ...methods.result import Result
 from ..state import State
 from .assignment import overlaps
 
-TOLERANCE = 5  # points of Q by which another level must fit the stored clusters better than the method's own
+TOLERANCE = 2  # points of Q by which another level must fit the stored clusters better than the method's own
 STRANGER = 3  # a newcomer is one if so many times as uncertain as the least sure tenth of a cluster,
 SURE = 0.92  # and less sure than this
 PRIOR = 5  # the method's support counts for as much as so many clusters that the user has named or corrected

@@ -1,12 +1,12 @@
 """Partitions at every scale, from several families, for the level networks to choose among."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
 from graphclust.kernels import aggregate, connect, edges_between, leiden, symmetrize
-from graphclust.parallel import kernel, map_blocks
+from graphclust.parallel import kernel, map_blocks, meanwhile
 
 from ..lists import K, Lists
 from ..merging import Merged
@@ -22,9 +22,9 @@ GROWTH = np.array([0, 0.06, 0.2, 0.4, 0.7, 1.1, 1.6, 2.2, 3, 4, 5, 6.5, 8, 10, 1
 
 
 def candidates(
-    lists: Lists, merged: Merged, copies: np.ndarray, large: bool
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Distinct partitions, the merged one first, and how often each of FAMILIES gave each.
+    lists: Lists, merge: Callable[[], Merged], copies: np.ndarray, large: bool
+) -> tuple[Merged, list[np.ndarray], np.ndarray]:
+    """What `merge` finds; distinct partitions, that one first; and how often each of FAMILIES gave each.
 
     In a `large` graph, Leiden moves only whole merged clusters.
     """
@@ -32,24 +32,34 @@ def candidates(
     alone = np.arange(n, dtype=np.int32)
     broad = np.exp(-4 * (lists.far - lists.far[:, :1])) * (lists.near != alone[:, None])
     arcs = np.arange(n + 1) * K, lists.near.ravel(), broad.ravel()
-    clusters = aggregate(*arcs, merged.labels)
-    families = {
+    with meanwhile(lambda: [] if large else list(leiden_ladder(arcs, n, 1.8))) as communities:
+        merged = merge()
+        made = _families(lists, merged, copies, arcs, communities, large)
+    found: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
+    for family, partitions in enumerate(made):
+        for labels in partitions:
+            found.setdefault(labels.tobytes(), (labels, np.zeros(len(FAMILIES))))[1][family] += 1
+    return merged, [labels for labels, _ in found.values()], np.array([votes for _, votes in found.values()])
+
+
+def _families(
+    lists: Lists, merged: Merged, copies: np.ndarray, arcs: tuple, broad: Callable[[], list], large: bool
+) -> list[list[np.ndarray]]:
+    """The partitions of each of FAMILIES."""
+    n, alone = len(lists), np.arange(len(lists), dtype=np.int32)
+    clusters = aggregate(arcs[0], arcs[1], arcs[2], merged.labels)
+    families: dict[str, Callable[[], Iterable[np.ndarray]]] = {
         "merged": lambda: [merged.labels],
         "early": lambda: _early(merged),
         "copies": lambda: [copies],
         "linkage": lambda: linkage_cuts(lists, merged.labels, clusters) if lists.points is not None else [],
         "flat_linkage": lambda: linkage_cuts(lists, alone, arcs) if n <= SMALL else [],
         "unions": lambda: (labels[merged.labels] for labels in leiden_ladder(clusters, n, 2.5, polish=False)),
-        "broad": lambda: [] if large else leiden_ladder(arcs, n, 1.8),
+        "broad": broad,
         "narrow": lambda: [] if large else leiden_ladder(_shared_neighbour_graph(lists), n, 2.2),
         "trivial": lambda: [alone, np.zeros_like(alone)],
     }
-    made = map_blocks(lambda at, _: [_by_first(p) for p in families[FAMILIES[at]]()], len(FAMILIES), 1)
-    found: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
-    for family, partitions in enumerate(made):
-        for labels in partitions:
-            found.setdefault(labels.tobytes(), (labels, np.zeros(len(FAMILIES))))[1][family] += 1
-    return [labels for labels, _ in found.values()], np.array([votes for _, votes in found.values()])
+    return map_blocks(lambda at, _: [_by_first(p) for p in families[FAMILIES[at]]()], len(FAMILIES), 1)
 
 
 def _early(merged: Merged) -> list[np.ndarray]:

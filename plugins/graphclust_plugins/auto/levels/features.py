@@ -267,9 +267,12 @@ def agreements(partitions: np.ndarray, others: np.ndarray | None = None) -> np.n
     sizes = np.array([np.bincount(labels, minlength=both.shape[1]) for labels in both])
     count = len(partitions)
     out = np.zeros((count, len(both)))
-    for row in range(count):
+
+    def one(row: int, _: int) -> None:
         first = row if others is None else count
         out[row, first:] = _agreements(*groups(both[row], both[row].max() + 1), both[first:], sizes[first:])
+
+    map_blocks(one, count, 1)
     return np.maximum(out, out.T) if others is None else out[:, count:]
 
 

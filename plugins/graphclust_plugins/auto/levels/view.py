@@ -1,6 +1,7 @@
 """The data as the level networks see it: as given, and again with one node for each burst of near-copies."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,9 @@ class View:
     def of(
         cls, graph: Graph, lists: Lists, near_copies: np.ndarray, place: np.ndarray, model: Model, large: int
     ) -> "View":
-        merged = merging.merge(graph, lists, model)
-        return cls(
-            lists, merged.probability, *candidates(lists, merged, near_copies, len(lists) > large), place
-        )
+        merge = partial(merging.merge, graph, lists, model)
+        merged, partitions, votes = candidates(lists, merge, near_copies, len(lists) > large)
+        return cls(lists, merged.probability, partitions, votes, place)
 
 
 def views(graph: Graph, state: dict[str, Any], model: Model, large: int = LARGE, **search: Any) -> list[View]:
