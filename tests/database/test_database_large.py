@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import graphclust
 from graphclust import Database, Graph
 from graphclust.database.operations import lists, recluster
 from graphclust.database.storage import cache, engine
