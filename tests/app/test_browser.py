@@ -151,6 +151,7 @@ def test_every_member_is_reached_and_back_retraces_the_steps(visit, library, tmp
     expect(page.get_by_role("link", name="Cluster 2")).to_be_focused()
     press(page, *["Shift+Tab"] * 9)
     assert page.evaluate("document.activeElement.closest('header') !== null")
+    page.locator("#brand").focus()
     press(page, "/")
     page.keyboard.type("SÃO p2")
     expect(page.locator("h1")).to_have_text("Results for “SÃO p2”")
