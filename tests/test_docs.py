@@ -123,7 +123,7 @@ def test_the_tutorial_ends_with_a_named_corrected_exported_library(follow):
     corrected = labels["cluster"] != pl.read_csv("digits.csv")["cluster"]
     assert set(labels.filter(corrected).select("name", "digit").rows()) == {("One", 1), ("Eight", 8)}, stale
     assert "One" in Path("report.html").read_text("utf-8")
-    assert nx.read_gexf("map.gexf").nodes["129"]["name"] == "Eight"
+    assert nx.read_gexf("map.gexf").nodes["206"]["name"] == "Eight"
 
 
 def test_the_tutorials_texts_become_topics(follow):

@@ -66,7 +66,8 @@ def on_stored_level(state: State, method: Method, graph: Graph, stored: np.ndarr
         levels += coarsen(graph, levels[-1], state.run.search().seed)
     answer, level = replace(answer, levels=levels, representatives=None), _closest(levels, own, stored)
     if level == own and tree is not None:
-        return answer if answer.support is None else _without_strangers(answer, stored < 0)
+        estimated = not np.array_equal(answer.confidence, clusterers.default_confidence(graph, answer.labels))  # type: ignore[arg-type]
+        return _without_strangers(answer, stored < 0) if estimated and answer.support is not None else answer
     labels = renumber(_placed(graph, stored, levels[level]))
     return replace(answer, labels=labels, confidence=clusterers.default_confidence(graph, labels))
 

@@ -51,7 +51,7 @@ class Auto:
         data = state["data"]
         if self.weights:
             file_digest(self.weights, data["weights"])
-        if graph.n_nodes < FEWEST or not graph.n_edges:
+        if graph.n_nodes <= FEWEST or not graph.n_edges:
             return by_rule(graph, data, self.granularity)
         model = self._model(graph)
         found = Candidates.of(views(graph, data, model, device=self.device, seed=self.seed))
