@@ -148,6 +148,24 @@ def test_a_kill_at_a_random_moment_loses_nothing(story, path, contents, turn):
     check_whole(story, path, done, contents)
 
 
+@pytest.mark.parametrize("call", range(2))
+def test_an_interrupt_as_a_merge_begins_loses_nothing(story, path, contents, monkeypatch, call):
+    def interrupted(engine):
+        found = meta(engine)
+        calls.append(engine)
+        if len(calls) == call + 1:
+            raise KeyboardInterrupt
+        return found
+
+    shutil.copy(story[0] / "start.gcdb", path)
+    db, meta, calls = Database(path), Engine.meta, []
+    story[2][0](db)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Engine, "meta", interrupted)
+        db.close()
+    check_whole(story, path, 1, contents)
+
+
 @pytest.mark.parametrize("room", [2_000, 40_000])
 def test_a_full_disk_loses_nothing(story, path, contents, room):
     import resource

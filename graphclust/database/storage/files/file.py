@@ -227,16 +227,23 @@ class DatabaseFile:
         size = sum(
             int(rows.estimated_size()) for patch in patches for both in patch.values() for rows in both
         )
+        if self._seal is not None:
+            with closing(Engine(self._link, self.path)) as reader:
+                self._unmerged(patches, reader.meta())
+        seal.remove(self._link)  # first, since LadybugDB writes on closing even if nothing has changed
         with closing(Engine(self._link, self.path, room=size)) as engine:
             meta = engine.meta()
-            starts = [revision_in(patch["Meta"][0]) for patch in patches]
-            revisions = [*starts, *(revision_in(patch["Meta"][1]) for patch in patches[-1:])]
-            if patches and meta["revision"] not in revisions:
-                raise self._stale()
-            seal.remove(self._link)
-            for patch in patches[revisions.index(meta["revision"]) if patches else 0 :]:
+            for patch in self._unmerged(patches, meta):
                 engine.apply(schema_in(meta), patch)
             engine.checkpoint()
+
+    def _unmerged(self, patches: list[Patch], meta: dict) -> list[Patch]:
+        """Those that follow the file's revision. A log that does not pass through it is refused."""
+        starts = [revision_in(patch["Meta"][0]) for patch in patches]
+        revisions = [*starts, *(revision_in(patch["Meta"][1]) for patch in patches[-1:])]
+        if patches and meta["revision"] not in revisions:
+            raise self._stale()
+        return patches[revisions.index(meta["revision"]) if patches else 0 :]
 
     def _merge_if_possible(self) -> None:
         try:
