@@ -2,7 +2,7 @@
 
 import pytest
 
-collect_ignore = ["tests/conftest.py"]  # as a module with examples, its name would clash with this one's
+collect_ignore_glob = ["*/conftest.py"]  # as modules with examples, their names would clash
 
 
 @pytest.fixture(autouse=True)
