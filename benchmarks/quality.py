@@ -13,6 +13,7 @@ from sklearn.preprocessing import scale
 import graphclust
 from graphclust.metrics import evaluate, quality
 from graphclust_plugins.auto import network
+from graphclust_plugins.auto.networks.generate import true_confidence
 
 from . import peers
 from .datasets import PUBLIC_SETS, TRAINING_SETS, VECTOR_SETS, load, synthetic_faces, synthetic_texts
@@ -20,17 +21,6 @@ from .datasets import PUBLIC_SETS, TRAINING_SETS, VECTOR_SETS, load, synthetic_f
 BINS = 10
 TRAINED = (*TRAINING_SETS, *PUBLIC_SETS)
 FOLDS = 4
-
-
-def correctness(truth: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """What confidence estimates: the share of an item's cluster mates that are of its class.
-
-    For an item on its own, whether it is the only one of its class.
-    """
-    truth = np.unique(truth, return_inverse=True)[1]
-    _, cell, together = np.unique(labels << 32 | truth, return_inverse=True, return_counts=True)
-    mates = np.bincount(labels)[labels] - 1
-    return np.where(mates > 0, (together[cell] - 1) / mates.clip(1), np.bincount(truth)[truth] == 1)
 
 
 def calibration_error(confidence: np.ndarray, correct: np.ndarray, weights: np.ndarray | float = 1) -> float:
@@ -50,7 +40,8 @@ def table(sets: Iterator[tuple[str, np.ndarray, np.ndarray]], weights: dict[str,
         result, count = graphclust.cluster(x), len(np.unique(y))
         unseen = graphclust.cluster(x, weights=weights[name]) if name in weights else result
         known = name in weights or name not in TRAINED
-        items.append((result.confidence, correctness(y, result.labels), np.full(len(y), 1 / len(y))))
+        correct = true_confidence(result.labels, np.unique(y, return_inverse=True)[1])
+        items.append((result.confidence, correct, np.full(len(y), 1 / len(y))))
         row = [
             quality(y, result.labels),
             quality(y, unseen.labels) if known else np.nan,

@@ -12,6 +12,7 @@ from graphclust import Graph, Partition, nest
 from graphclust.kernels import mlp_logits
 from graphclust.parallel import map_blocks
 
+from .network import sigmoid
 from .networks import features
 from .networks.network import Network
 from .networks.sweep import Candidate, finished, sweep
@@ -86,7 +87,7 @@ def mean_size(labels: np.ndarray) -> float:
 
 
 def predict(layers: list[np.ndarray], given: features.Features, rows: slice = slice(None)) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(mlp_logits(layers, features.as_rows(given, rows)) / 2)
+    return sigmoid(mlp_logits(layers, features.as_rows(given, rows)))
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from graphclust.parallel import map_blocks
 
+from ..merging.clusters import compact
 from .network import Fit, Network
 
 THOROUGH = 400_000  # arcs up to which every resolution gets full runs from several seeds
@@ -69,7 +70,7 @@ def _thorough(network: Network, seed: int) -> list[Candidate]:
 
 def _quick(network: Network, seed: int) -> list[Candidate]:
     """Merges run on the network of the clusters. Nodes move too while many do, or the fit improves."""
-    labels = _without_gaps(network.local_moving(np.sqrt(2 * network.effective_edges) / 8, seed))
+    labels = compact(network.local_moving(np.sqrt(2 * network.effective_edges) / 8, seed))
     clusters = network.contracted(labels)
     fit = clusters.fit(np.arange(len(clusters)))
     resolution = fit.resolution() * QUICK_STEP
@@ -99,7 +100,7 @@ def _polish(network: Network, labels: np.ndarray, resolution: float, seed: int) 
     """Move single nodes. If many do, the clusters were rough, and get full runs for as long as those gain."""
     moved = network.local_moving(resolution, seed, labels)
     if np.mean(moved != labels) <= ROUGH:
-        return _without_gaps(moved), False
+        return compact(moved), False
     reached = network.fit(moved).objective(resolution)
     for run in range(MOST_RUNS):
         moved = network.leiden(resolution, seed + run, moved)
@@ -121,7 +122,3 @@ def _candidate(
     return Candidate(
         resolution, labels, fit, sizes, fit.compression(network.effective_edges, sizes), others, final
     )
-
-
-def _without_gaps(labels: np.ndarray) -> np.ndarray:
-    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
