@@ -317,7 +317,9 @@ class Graph:
         """
         if np.diff(self.indptr).max(initial=0) <= k:
             return self
-        cut = self.where(self.ranks() < k)
+        degrees = np.diff(self.indptr)
+        runs = np.column_stack([np.minimum(degrees, k), np.maximum(degrees - k, 0)]).ravel()
+        cut = self.where(np.tile([True, False], self.n_nodes).repeat(runs))
         return replace(cut, space=replace(self.space, complete=False)) if self.space.complete else cut
 
     def mutual(self) -> "Graph":

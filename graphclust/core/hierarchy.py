@@ -129,7 +129,7 @@ def nest(levels: Sequence[np.ndarray], chosen: int) -> list[np.ndarray]:
     """
     nested = [renumber(np.asarray(labels)) for labels in levels]
     for level in reversed(range(chosen)):
-        nested[level] = renumber(nested[level] << 32 | nested[level + 1])
+        nested[level] = renumber(_intersected(nested[level], nested[level + 1]))
     for level in range(chosen + 1, len(nested)):
         nested[level] = renumber(majority(nested[level - 1], nested[level])[nested[level - 1]])
     return nested
@@ -137,10 +137,27 @@ def nest(levels: Sequence[np.ndarray], chosen: int) -> list[np.ndarray]:
 
 def majority(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each cluster of `labels`, the commonest of its members' `others`; -1 for an unused number."""
-    pairs, votes = np.unique(labels.astype(np.int64) << 32 | others, return_counts=True)
-    return np.append(pairs & 0xFFFFFFFF, -1)[
-        best_per_group(pairs >> 32, votes, int(labels.max(initial=-1)) + 1)
-    ]
+    some = np.full(labels.max(initial=-1) + 1, -1)
+    some[labels] = others
+    mixed = _mixed(labels, others, some)
+    pairs, votes = np.unique(labels[mixed].astype(np.int64) << 32 | others[mixed], return_counts=True)
+    best = best_per_group(pairs >> 32, votes, len(some))
+    some[best >= 0] = pairs[best[best >= 0]] & 0xFFFFFFFF
+    return some
+
+
+def _intersected(labels: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """A label for each pair of the two. Only the clusters that `others` cuts are sorted."""
+    mixed, pairs = _mixed(labels, others, parents_of(labels, others)), labels.copy()
+    pairs[mixed] = len(labels) + np.unique(labels[mixed] << 32 | others[mixed], return_inverse=True)[1]
+    return pairs
+
+
+def _mixed(labels: np.ndarray, others: np.ndarray, some: np.ndarray) -> np.ndarray:
+    """The members of each cluster whose `others` differ, given one of those for each cluster."""
+    differing = np.zeros(len(some), np.bool_)
+    differing[labels[some[labels] != others]] = True
+    return np.flatnonzero(differing[labels])
 
 
 def parents_of(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:

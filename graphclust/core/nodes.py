@@ -4,6 +4,7 @@ Methods see only nodes, so the same vectors give the same partition in any row o
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,15 +27,24 @@ class Nodes:
         return cls(np.arange(n, dtype=np.int32), np.arange(n))
 
     @classmethod
-    def of_vectors(cls, vectors: np.ndarray, drop_zeros: bool) -> "Nodes":
-        """Nodes in the order of a hash of their vectors, which makes any prefix a fair sample."""
-        bits = frozen(vectors, np.float32).view(np.uint32)
-        hashes = content_hashes(vectors)
-        order = np.argsort(hashes, kind="stable")
-        if drop_zeros:
-            order = order[hashes[order] != 0]
-        of_item = np.full(len(vectors), -1, np.int32)
-        starts = _starts(bits, hashes, order)
+    def of_vectors(cls, vectors: Any, drop_zeros: bool, hashes: np.ndarray | None = None) -> "Nodes":
+        """Nodes in the order of a hash of their vectors, which makes any prefix a fair sample.
+
+        Given their `hashes`, only rows whose hashes are equal are read.
+        """
+        hashes = content_hashes(vectors) if hashes is None else hashes
+        order = np.argsort(hashes)
+        order = order[hashes[order] != 0] if drop_zeros else order
+        rising, starts = hashes[order], np.ones(len(order), np.bool_)
+        tied = np.flatnonzero(rising[1:] == rising[:-1]) + 1
+        runs = np.union1d(tied - 1, tied)
+        order[runs] = order[runs][np.lexsort((order[runs], rising[runs]))]  # quicker than a stable sort
+
+        def compare(a: int, b: int) -> None:
+            starts[tied[a:b]] = (vectors[order[tied[a:b]]] != vectors[order[tied[a:b] - 1]]).any(1)
+
+        map_blocks(compare, len(tied), 1 << 13)
+        of_item = np.full(len(hashes), -1, np.int32)
         of_item[order] = np.cumsum(starts) - 1
         return cls(of_item, order[starts])
 
@@ -102,19 +112,6 @@ def _hash(bits: np.ndarray, salts: np.ndarray, out: np.ndarray) -> None:
             total += (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
             seen |= word
         out[i] = total | np.uint64(1) if seen else np.uint64(0)
-
-
-@kernel
-def _starts(bits: np.ndarray, hashes: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Whether each row in `order` differs from the one before it."""
-    starts = np.empty(len(order), np.bool_)
-    for p in range(len(order)):
-        differs = p == 0 or hashes[order[p]] != hashes[order[p - 1]]
-        if not differs:
-            for t in range(bits.shape[1]):
-                differs |= _word(bits[order[p], t]) != _word(bits[order[p - 1], t])
-        starts[p] = differs
-    return starts
 
 
 @kernel

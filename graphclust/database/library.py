@@ -32,7 +32,7 @@ from .operations import (
 )
 from .operations.assignment import names_of
 from .state import State
-from .storage.files.file import check_path
+from .storage.files.access import check_path
 
 
 class Database(Browsing, Editing, Maintenance):

@@ -269,7 +269,7 @@ class Maintenance(Handle):
         60
         >>> db.close()
         """
-        return self._open.info()
+        return self._open.info(self._state)
 
     @property
     @exclusive

@@ -8,7 +8,8 @@ import polars as pl
 
 from ..core.errors import DatabaseError
 
-FORMAT = 2
+FORMAT = 2  # of the tables
+CHAINED = 3  # what the pages of a large file say, which are not whole without the parts behind them
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ RUN = {"id": "INT64"} | dict.fromkeys(
     ["command", "method", "parameters", "files", "state", "settings", "version", "time"], "STRING"
 )
 BRANCH = dict.fromkeys(["id", "first_level", "last_level", "size"], "INT64")
+GRAPHS = ("NEAR", "LINKED")
 TREE = ("Branch", "IN_BRANCH", "PART_OF")
 
 
@@ -107,9 +109,9 @@ def decode_meta(rows: pl.DataFrame, where: object) -> dict:
     values = dict(rows.select("key", "value").iter_rows())
     if values.get("application") != '"graphclust"' or not str(values.get("format")).isdigit():
         raise DatabaseError(f"{where} is not a graphclust database")
-    if int(values["format"]) > FORMAT:
+    if int(values["format"]) > CHAINED:
         raise DatabaseError(
-            f"{where} has format {values['format']}, which is newer than the format {FORMAT} that this "
+            f"{where} has format {values['format']}, which is newer than the format {CHAINED} that this "
             "release reads; upgrade graphclust"
         )
     return {key: json.loads(value) for key, value in values.items()}

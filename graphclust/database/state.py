@@ -16,12 +16,12 @@ from ..core.graph import Graph
 from ..core.hierarchy import Hierarchy
 from ..core.items import Edges, Items, Kind, row_ids
 from ..core.nodes import Nodes
-from ..core.space import Space
 from ..export.summary import counted
 from ..methods.result import Result
 from ..readers import respell
 from ..readers.options import listed
 from . import columns
+from .geometry import Geometry, Lists, Vectors, no_arcs
 from .runs import Run
 from .schema import ITEM
 
@@ -32,11 +32,6 @@ CORRECTIONS = {"kind": pl.String, "from": pl.Int64, "to": pl.Int64, "number": pl
 
 def no_rows(types: dict[str, str]) -> pl.DataFrame:
     return pl.DataFrame(schema={name: _DTYPES[kind] for name, kind in types.items()})
-
-
-def no_arcs(n: int, space: Space | None = None) -> Graph:
-    nothing = np.zeros(0, np.float32)
-    return Graph(np.zeros(n + 1, np.int64), np.zeros(0, np.int32), nothing, nothing, space or Space("graph"))
 
 
 @dataclass(frozen=True)
@@ -90,21 +85,6 @@ class Deferred(Generic[T]):
 
 
 @dataclass(frozen=True, eq=False)
-class Geometry:
-    """The vectors, and the graphs over the items."""
-
-    vectors: np.ndarray | None = None
-    nodes: Nodes = field(default_factory=lambda: Nodes.identity(0))
-    graph: Graph = field(default_factory=lambda: no_arcs(0))  # a further copy lists only the first
-    linked: Graph | None = None
-
-    @cached_property
-    def over_nodes(self) -> tuple[Graph, Graph | None]:
-        """Both graphs as a method sees them."""
-        return self.nodes.from_items(self.graph), self.linked and self.nodes.from_items(self.linked)
-
-
-@dataclass(frozen=True, eq=False)
 class State(Assignment):
     """Arrays are per item, in order of arrival, which is the order of `seq`. A label of -1 is none yet."""
 
@@ -135,7 +115,7 @@ class State(Assignment):
         return self.runs[-1] if self.runs else Run()
 
     @property
-    def vectors(self) -> np.ndarray | None:
+    def vectors(self) -> Vectors | None:
         return self.geometry.value.vectors
 
     @property
@@ -143,12 +123,20 @@ class State(Assignment):
         return self.geometry.value.nodes
 
     @property
-    def graph(self) -> Graph:
-        return self.geometry.value.graph
+    def near(self) -> Lists:
+        return self.geometry.value.near
 
     @property
-    def linked(self) -> Graph | None:
+    def linked(self) -> Lists | None:
         return self.geometry.value.linked
+
+    @property
+    def graph(self) -> Graph:
+        """All the lists and vectors, which this reads into memory. `subgraph` reads a part."""
+        return self.geometry.value.graph
+
+    def subgraph(self, rows: np.ndarray) -> Graph:
+        return self.geometry.value.subgraph(rows)
 
     @property
     def tree(self) -> Hierarchy | None:
@@ -168,9 +156,9 @@ class State(Assignment):
             return self
         new = replace(self.geometry.value, **parts)
         return replace(self, geometry=Deferred.of(new)).with_facts(
-            dim=None if new.vectors is None else new.vectors.shape[1],
-            near=_described(new.graph),
-            linked=new.linked and _described(new.linked),
+            dim=None if new.vectors is None else new.vectors.base.shape[1],
+            near=_described(new.near.base),
+            linked=None if new.linked is None else _described(new.linked.base),
         )
 
     def with_tree(self, tree: Hierarchy | None) -> "State":
@@ -236,13 +224,18 @@ class State(Assignment):
         elif self.facts.kind != "vectors":
             matrix = replace(self.graph, weights=self.graph.values).to_scipy()
         has_ids = self.facts.has_ids or not self.ids.equals(row_ids(len(self)))
-        return Items(self.facts.kind, self.ids, self.vectors, matrix, edges, has_ids)
+        vectors = None if self.vectors is None else self.vectors.whole
+        return Items(self.facts.kind, self.ids, vectors, matrix, edges, has_ids)
 
     def full_items(self) -> Items:
+        return self.described(self.bare_items())
+
+    def described(self, items: Items) -> Items:
+        """These items, which are all that the state holds, with their sources, tags and columns."""
         sources, tags = self.items["source"], self.items["anchor"].set(~self.items["tagged"], None)
         layout = self.items.select("layout_x", "layout_y")
         return replace(
-            self.bare_items(),
+            items,
             sources=sources if sources.count() else None,
             names=tags if tags.count() else None,
             columns=columns.shown(self.items, self.facts.item_columns),

@@ -71,7 +71,7 @@ def write(
     if view == "clusters" and (chosen or edges):
         raise InputError("around and edges apply only to the view of items")
     if suffix in TABLES:
-        write_table(full_table(clustering, user_columns(clustering)), path)
+        write_table(full_table(clustering, user_columns(clustering.items, bool(clustering.names))), path)
     elif suffix in (*GRAPHS, *PICTURES):
         from . import views
 

@@ -34,7 +34,7 @@ def to_networkx(clustering: Clustering, edges: str | None) -> "nx.Graph":
     kinds = (nx.MultiGraph, nx.MultiDiGraph) if ends.is_duplicated().any() else (nx.Graph, nx.DiGraph)
     graph = kinds[directed]()
     keys = clustering.items.keys or clustering.items.ids.to_list()
-    nodes = full_table(clustering, user_columns(clustering)).drop("id")
+    nodes = full_table(clustering, user_columns(clustering.items, bool(clustering.names))).drop("id")
     graph.add_nodes_from(zip(keys, _records(nodes), strict=True))
     sources, targets = ([keys[row] for row in links[end]] for end in ("source", "target"))
     graph.add_edges_from(zip(sources, targets, _records(links.drop("source", "target")), strict=True))

@@ -10,6 +10,7 @@ import polars as pl
 
 from .._utils.escapes import to_cell
 from ..core.clustering import Clustering
+from ..core.items import Items
 from .centrality import centrality
 from .targets import TABLES, Target, atomic, check_target
 
@@ -36,14 +37,13 @@ def full_table(
     return table.select(pl.exclude(list(levels)), *levels)
 
 
-def user_columns(clustering: Clustering) -> list[pl.Series]:
-    """What came with the items, except the vectors."""
-    items = clustering.items
+def user_columns(items: Items, named: bool) -> list[pl.Series]:
+    """What came with the items, except the vectors. `named` says that clusters have names."""
     own = [] if items.columns is None else items.columns.get_columns()
     if items.sources is not None and items.sources.count() and not any(map(items.sources.equals, own)):
         own.insert(0, items.sources.alias("source"))
     if items.names is not None and items.names.count() and not any(map(items.names.equals, own)):
-        own.insert(0, items.names.alias("tag" if clustering.names else "name"))
+        own.insert(0, items.names.alias("tag" if named else "name"))
     return own
 
 

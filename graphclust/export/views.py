@@ -59,7 +59,7 @@ def node_data(clustering: Clustering, more: Iterable[pl.Series] = ()) -> pl.Data
     >>> views.node_data(result)["degree"][3]
     4
     """
-    own = user_columns(clustering)
+    own = user_columns(clustering.items, bool(clustering.names))
     if (labels := _own_labels(clustering.items)) is not None:
         own = [column for column in own if column.name != labels.name]
     table = full_table(clustering, [*more, *own], NODE_STYLES)

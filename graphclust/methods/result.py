@@ -207,7 +207,7 @@ class Result(Clustering):
         >>> graphclust.cluster(nx.barbell_graph(4, 0)).to_polars().columns[:4]
         ['id', 'cluster', 'confidence', 'degree']
         """
-        return tables.full_table(self, tables.user_columns(self))
+        return tables.full_table(self, tables.user_columns(self.items, bool(self.names)))
 
     def to_networkx(self, edges: str | None = None) -> "nx.Graph":
         """The nodes, data and edges of a GraphML export, without its drawing.

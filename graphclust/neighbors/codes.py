@@ -46,6 +46,11 @@ class Codes:
     def dtype(self) -> type:
         return self.rows.dtype.type
 
+    def error(self, others: "Codes | None" = None) -> np.ndarray:
+        """The standard error that int8 gives a squared distance: to a like point, or at most to these."""
+        scale, square = (others.scale.max(), others.square.max()) if others else (self.scale, self.square)
+        return np.sqrt((self.scale**2 * square + scale**2 * self.square) / 3) * (self.dtype is np.int8)
+
 
 def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left @ right.T`; int8 rows give exact int32 sums."""
@@ -57,9 +62,12 @@ def float_type(points: Points) -> type:
     return np.float64 if points.dim <= 16 else np.float32
 
 
-def fast_type(points: Points) -> type:
-    """int8 where the processor multiplies it fast and the search is large."""
-    large = len(points) ** 2 * points.dim > (4e8 if points.dim > 64 else 8e11) and points.dim > 32
+def fast_type(points: Points, others: int | None = None) -> type:
+    """int8 where the processor multiplies it fast and the search, among these or so many others, is large."""
+    large = (
+        len(points) * (others or len(points)) * points.dim > (4e8 if points.dim > 64 else 8e11)
+        and points.dim > 32
+    )
     return np.int8 if large and vnni.available() else float_type(points)
 
 

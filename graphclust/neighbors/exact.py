@@ -16,12 +16,18 @@ CHUNK = 1 << 16  # base points held as codes at a time
 MARGIN = 2.5  # standard errors of rounding between a list's last entry and the best candidate left out
 
 
-def nearest(queries: Points, base: Points, k: int, own: np.ndarray | None = None) -> Found:
+def nearest(
+    queries: Points, base: Points, k: int, own: np.ndarray | None = None, within: np.ndarray | None = None
+) -> Found:
     """Each query's k nearest in `base`, best first: indices (-1 past the end), weights and values.
 
-    `own` (queries,) is a base index for each query to skip: its own, or -1.
+    `own` (queries,) is a base index for each query to skip: its own, or -1. Points beyond the squared
+    distances `within` (queries,) may be left out.
     """
-    shortlist = Shortlist(Codes.of(queries, float_type(base)), spare(k), own)
+    codes = Codes.of(queries, float_type(base))
+    shortlist = Shortlist(
+        codes, spare(k), own, None if within is None else 1.001 * within + 1e-3 * codes.square
+    )
     with progress.step("Finding neighbours" if len(base) > CHUNK else None, len(base)) as advance:
         for start in range(0, len(base), CHUNK):
             chunk = Codes.of(base.subset(slice(start, start + CHUNK)), float_type(base))
@@ -44,8 +50,7 @@ def among_rounded(points: Points, k: int) -> Found:
     offer_each_other(shortlist)
     found = rescore(points, points, shortlist.candidates(), k)
     last = np.square(found[2][:, -1]) if points.space.is_distance else 2 - 2 * found[1][:, -1]
-    error = codes.scale * np.sqrt(2 / 3 * codes.square)  # the standard deviation of a rounded distance²
-    return searched_again(found, points, unpack(shortlist.keys[:, 0])[1] < last + MARGIN * error)
+    return searched_again(found, points, unpack(shortlist.keys[:, 0])[1] < last + MARGIN * codes.error())
 
 
 def searched_again(found: Found, points: Points, unsure: np.ndarray) -> Found:

@@ -4,11 +4,24 @@ import numpy as np
 import pytest
 
 from graphclust import Database
+from graphclust.database.storage import writing
 
 
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "faces.gcdb"
+
+
+@pytest.fixture
+def chained(monkeypatch):
+    """Every database with items is stored as a large one is."""
+    monkeypatch.setattr(writing, "LARGE", 0)
+
+
+@pytest.fixture(params=["small", "large"])
+def either_size(request):
+    if request.param == "large":
+        request.getfixturevalue("chained")
 
 
 @pytest.fixture
@@ -41,16 +54,20 @@ def clusters():
 
 @pytest.fixture(scope="session")
 def contents():
-    """`contents(db)` is every node and edge of the file, but for time stamps and the revision."""
+    """`contents(db)` is every node and edge of the file, but for time stamps and how it is stored."""
 
     def read(db):
         def bare(value):
             return repr(sorted((k, v) for k, v in value.items() if k != "time" and not k.startswith("_")))
 
-        ask, found = db._store.file.reader().ask, []
+        ask, found = db._store.engine().ask, []
         for table in ("Item", "Cluster", "Branch", "Run", "Meta"):
             nodes = ask(f"MATCH (n:{table}) RETURN n")[1]
-            found += [table + bare(node) for (node,) in nodes if node.get("key") != "revision"]
+            found += [
+                table + bare(node)
+                for (node,) in nodes
+                if node.get("key") not in ("revision", "format", "unloaded")
+            ]
         for table in ("NEAR", "LINKED", "EDGE", "IN_CLUSTER", "IN_BRANCH", "PART_OF", "SAME", "DIFFERENT"):
             found += [
                 table + repr(edge) for edge in ask(f"MATCH (a)-[e:{table}]->(b) RETURN a.id, b.id, e.*")[1]

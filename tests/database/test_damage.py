@@ -142,3 +142,61 @@ def test_another_storage_version_is_not_damage(library, path, step):
     path.write_bytes(data)
     with pytest.raises(GraphclustError, match="another version of LadybugDB"):
         Database(path)
+
+
+@pytest.fixture
+def chain(chained, library, faces, path, monkeypatch):
+    """The parts of a large file: pages, a snapshot, and three commands."""
+    monkeypatch.chdir(path.parent)
+    library.close()
+    for command in (
+        lambda db: db.add(faces[0][:1] + 0.1),
+        lambda db: db.name(0, "Ada"),
+        lambda db: db.remove(3),
+    ):
+        with Database(path) as db:
+            command(db)
+    return seal.chain(path)
+
+
+def dumped(folder):
+    tables = {file.stem: pl.read_parquet(file) for file in Path(folder).iterdir()}
+    return tables["Item"].sort("seq"), tables["Cluster"]["name"].count()
+
+
+def test_no_flipped_bit_costs_a_large_file_anything(chain, path):
+    with Database(path, read_only=True) as db:
+        db.dump("whole")
+    for part in chain:
+        for place in (part.start + 3, part.start + part.size - 9, part.end - 4090, part.end - 30):
+            flip(path, place)
+            if place < part.start + part.size:
+                with pytest.raises(GraphclustError, match="damaged"):
+                    Database(path)
+            assert Database.salvage(path, f"dump{place}") == []
+            assert dumped(f"dump{place}")[0].equals(dumped("whole")[0])
+            flip(path, place)
+
+
+@pytest.mark.parametrize(
+    ("lost", "items", "names"), [(0, 240, 1), (1, 240, 1), (2, 240, 0), (3, 241, 0), (4, 241, 1)]
+)
+def test_a_part_that_is_lost_whole_is_named_and_the_rest_is_saved(chain, path, faces, lost, items, names):
+    data, part = bytearray(path.read_bytes()), chain[lost]
+    data[max(part.start, 4096) : part.end] = bytes(part.end - max(part.start, 4096))
+    path.write_bytes(data)
+    with pytest.raises(GraphclustError, match="damaged"):
+        Database(path)
+    missing = " ".join(Database.salvage(path, "dump"))
+    saved, named = dumped("dump")
+    assert (len(saved), named) == (items, names) and np.array_equal(saved["vector"][0], faces[0][0])
+    assert ("commands after" in missing, "the graphs" in missing) == (lost > 1, lost == 1)
+
+
+def test_a_large_file_that_ladybug_wrote_is_refused_and_saved(chain, path):
+    import ladybug
+
+    ladybug.Database(path, max_db_size=1 << 28).close()
+    with pytest.raises(GraphclustError, match="another program"):
+        Database(path)
+    assert Database.salvage(path, "dump") == [] and dumped("dump")[1] == 1

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from graphclust import Database, GraphclustError
+from graphclust.database.storage import writing
 from graphclust.database.storage.engine import Engine
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
@@ -21,6 +22,7 @@ KILLS = int(os.environ.get("GRAPHCLUST_KILLS", 3))
 # Says when it has loaded everything and when each command has returned, so that kills land in the writing.
 WRITER = """
 import sys, numpy as np, polars as pl, graphclust
+from graphclust.database.storage import writing
 x = np.load(sys.argv[2])
 commands = [
     lambda db: db.add(x[200:210]),
@@ -37,6 +39,7 @@ commands = [
     lambda db: db.different(3, 4),
 ]
 if __name__ == "__main__":
+    writing.LARGE = int(sys.argv[3])
     with graphclust.Database(sys.argv[1]) as db:
         for command in (db.add, db.predict):
             command(x[200:210], **({"dry_run": True} if command == db.add else {}))
@@ -45,6 +48,9 @@ if __name__ == "__main__":
         with graphclust.Database(sys.argv[1]) as db:
             command(db)
             print(flush=True)
+        if command is commands[3]:
+            with graphclust.Database(sys.argv[1], read_only=True) as db:
+                db.query("RETURN 1")
 """
 
 
@@ -75,7 +81,7 @@ def story(tmp_path_factory, people, contents):
 
 def start_writer(story, path, **options):
     shutil.copy(story[0] / "start.gcdb", path)
-    line = [sys.executable, "-c", WRITER, path, story[0] / "x.npy"]
+    line = [sys.executable, "-c", WRITER, path, story[0] / "x.npy", str(writing.LARGE)]
     writer = subprocess.Popen(line, bufsize=0, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
     assert writer.stdout.readline() == b"\n", writer.stderr.read()
     return writer
@@ -103,7 +109,9 @@ def test_every_command_is_recovered_from_the_log_alone(story, contents):
 
 
 @pytest.mark.parametrize("done", [1, 4, 7] if KILLS < 10 else range(12))
-def test_a_kill_before_any_step_on_the_disk_loses_nothing(story, tmp_path, contents, monkeypatch, done):
+def test_a_kill_before_any_step_on_the_disk_loses_nothing(
+    either_size, story, tmp_path, contents, monkeypatch, done
+):
     live = tmp_path / "live" / "faces.gcdb"
     live.parent.mkdir()
     shutil.copy(story[0] / "start.gcdb", live)
@@ -124,6 +132,8 @@ def test_a_kill_before_any_step_on_the_disk_loses_nothing(story, tmp_path, conte
             patch.setattr(owner, name, photographed(getattr(owner, name)))
         with Database(live) as db:
             story[2][done](db)
+        with Database(live, read_only=True) as db:
+            db.query("RETURN 1")
     reached = []
     for moment in moments:
         with Database(moment) as db:
@@ -135,7 +145,7 @@ def test_a_kill_before_any_step_on_the_disk_loses_nothing(story, tmp_path, conte
 
 
 @pytest.mark.parametrize("turn", range(KILLS))
-def test_a_kill_at_a_random_moment_loses_nothing(story, path, contents, turn):
+def test_a_kill_at_a_random_moment_loses_nothing(either_size, story, path, contents, turn):
     rng = np.random.default_rng(turn)
     with start_writer(story, path) as writer:
         done, started = rng.integers(12), time.perf_counter()
@@ -167,7 +177,7 @@ def test_an_interrupt_as_a_merge_begins_loses_nothing(story, path, contents, mon
 
 
 @pytest.mark.parametrize("room", [2_000, 40_000])
-def test_a_full_disk_loses_nothing(story, path, contents, room):
+def test_a_full_disk_loses_nothing(either_size, story, path, contents, room):
     import resource
 
     def limit():  # past this size a write to any file fails, as on a full disk

@@ -265,7 +265,7 @@ class Machine(RuleBasedStateMachine):
         assert sorted(self.db.query("MATCH (a)-[:NEAR]->(b) RETURN a.id, b.id").rows()) == sorted(expected)
 
 
-def test_random_commands_agree_with_a_plain_model(clusters, contents):
+def test_random_commands_agree_with_a_plain_model(either_size, clusters, contents):
     examples = int(os.environ.get("GRAPHCLUST_EXAMPLES", 4))
     run_machine(
         lambda: Machine(clusters, contents),

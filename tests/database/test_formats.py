@@ -1,6 +1,6 @@
 """Files of earlier formats open whole, and others are left alone.
 
-The fixtures were written by the first release, from generated data. They must never be made anew.
+Each format's first release wrote its fixtures, from generated data. They must never be made anew.
 """
 
 import datetime as dt
@@ -78,6 +78,29 @@ def test_format_1_opens_and_takes_every_kind_of_change(path):
         assert db.add(result.items.vectors[:1] + 0.01).labels.tolist() == [0]
         db.remove("f1")
         assert db.cluster().names == result.names
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_later_formats_keep_their_logs_and_their_history(either_size, tmp_path, version):
+    """Each file has had a name, an add and a remove; a `same` is still only in its log."""
+    with tarfile.open(Path(__file__).parent / f"format{version}.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    vectors, kept = np.load(tmp_path / "vectors.npy"), np.delete(np.arange(40), 3)
+    with Database(tmp_path / "killed.gcdb", read_only=True) as db:
+        result = db.result()
+        assert (db.info()["format"], names(db)) == (version, ["Ada"] * 7 + [None] * 32)
+        assert (
+            np.array_equal(result.items.vectors, vectors[kept])
+            and quality(LABELS[kept], result.labels) == 100
+        )
+        assert result.items.columns["rank"].to_list() == kept.tolist()
+        assert db.query("MATCH ()-[e:NEAR]->() RETURN count(e)").item() == result.graph.n_edges == 39 * 5
+    with Database(tmp_path / "killed.gcdb") as db:
+        assert db.add(vectors[:1] + 0.01).labels[0] == result.labels[0]
+        assert [db.undo().notes for _ in range(4)] == [
+            [f"undid {c}"] for c in ("add", "same", "remove", "add")
+        ]
+        assert np.array_equal(db.result().items.vectors, vectors[:38])
 
 
 @pytest.mark.parametrize("kind", ["newer", "foreign", "text", "empty", "cut off"])

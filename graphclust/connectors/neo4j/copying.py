@@ -45,7 +45,11 @@ def export(
     own = own if clustering.names else own.drop("cluster_name")
     if items.vectors is not None:
         own = own.with_columns(vector=pl.Series(items.vectors))
-    members = beside(own, map(_storable, user_columns(clustering)), (OWN, COPY, "cluster_name"))
+    members = beside(
+        own,
+        map(_storable, user_columns(clustering.items, bool(clustering.names))),
+        (OWN, COPY, "cluster_name"),
+    )
     clusters = pl.DataFrame({"id": clustering.labels}).group_by("id").len("size")
     clusters = clusters.filter(pl.col("id") >= 0).sort("id")
     if clustering.names:

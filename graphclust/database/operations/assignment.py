@@ -41,7 +41,7 @@ def assign(
     outside = _outside(groups, state.labels[rows])
     if corrected is not None:  # the user may be saying that the wrong one of two has left
         outside[different[np.isin(rows[different], corrected).any(1)]] = False
-    parts = enforce(groups, constraints, lambda chosen: state.graph.subgraph(rows[chosen]), outside)
+    parts = enforce(groups, constraints, lambda chosen: state.subgraph(rows[chosen]), outside)
     return with_clusters(state, rows, parts, kept, rerun)
 
 

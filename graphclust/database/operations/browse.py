@@ -3,9 +3,12 @@
 import numpy as np
 import polars as pl
 
-from ...core.statistics import typical_first
+from ...core.items import Items
+from ...core.points import Points
+from ...core.statistics import closest, strength_inside
 from ...export.tables import beside, user_columns
 from ..state import State
+from . import scan
 from .assignment import names_of
 
 
@@ -18,31 +21,38 @@ def clusters(state: State, level: int | None, hidden: bool) -> pl.DataFrame:
 
 
 def members(state: State, cluster: int) -> pl.DataFrame:
-    result = state.result()
-    order = typical_first(result)
-    rows = order[state.labels[order] == cluster]
+    """As `typical_first` orders them, for which only the members' own lists are read."""
+    rows, nodes = np.flatnonzero(state.labels == cluster), state.nodes
+    first = np.append(nodes.first, -1)[nodes.of_item[rows]]
+    originals = nodes.first[np.isin(state.labels[nodes.first], state.labels[first[first >= 0]])]
+    inside = strength_inside(closest(state.near.only(originals)), state.labels)
+    rows = rows[np.argsort(-inside[first] * state.confidence[rows], kind="stable")]
     table = pl.DataFrame({"id": state.ids.gather(rows), "confidence": state.confidence[rows]})
-    return beside(table, (column.gather(rows) for column in user_columns(result)))
+    own = user_columns(state.described(Items(state.facts.kind, state.ids)), bool(state.names))
+    return beside(table, (column.gather(rows) for column in own))
 
 
 def similar(state: State, row: int, n: int) -> pl.DataFrame:
     """Vectors are all compared, since the stored lists are short and ranked by the centred cosine."""
-    graph, is_distance = state.graph, state.graph.space.is_distance
-    if graph.points is None:
-        arcs = graph.arcs_of(np.array([row]))
-        others, values = graph.indices[arcs], graph.values[arcs]
+    space = state.near.space
+    if state.vectors is None:
+        graph = state.near.only(np.array([row]))
+        others, values = graph.indices, graph.values
     else:
-        values = graph.points.measure(
-            graph.points.subset(np.array([row])), np.zeros((len(state), 1), np.int32)
-        )[1]
+        item = state.vectors.points(np.array([row]), space)
+
+        def measured(rows: np.ndarray, points: Points) -> np.ndarray:
+            return points.measure(item, np.zeros((len(rows), 1), np.int32))[1]
+
+        values = np.concatenate(scan.over(state.vectors, np.arange(len(state)), space, measured))
         others, values = np.delete(np.arange(len(state)), row), np.delete(values, row)
-    closest = np.argsort(values if is_distance else -values, kind="stable")[:n]
-    labels = state.labels[others[closest]]
+    nearest = np.argsort(values if space.is_distance else -values, kind="stable")[:n]
+    labels = state.labels[others[nearest]]
     return pl.DataFrame(
         {
-            "id": state.ids.gather(others[closest]),
+            "id": state.ids.gather(others[nearest]),
             "cluster": labels,
             "name": names_of(state, labels),
-            "distance" if is_distance else "similarity": values[closest],
+            "distance" if space.is_distance else "similarity": values[nearest],
         }
     )

@@ -6,17 +6,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ..._utils.arrays import frozen
 from ...core.errors import GraphclustError, InputError
 from ...core.items import Items, row_ids
 from ...core.nodes import Nodes
-from ...core.points import Points
 from ...export.summary import counted
 from ...methods import pipeline
 from ...methods.registry import Method
 from ...methods.result import Result
 from ...readers.options import listed
-from ..state import State, no_arcs
+from ..geometry import Lists, Vectors, no_arcs
+from ..state import State
 from . import edits, levels, lists, recluster
 from .assignment import assign
 from .intake import appended, comparable, described, differing, matching, next_number, subset, with_model
@@ -61,7 +60,7 @@ def add(state: State, items: Items, make: MakeMethod, copies: bool) -> tuple[Sta
     rows[~known] = before + np.arange((~known).sum())
     state = appended(state, subset(items, np.flatnonzero(~known)) if known.any() else items)
     assert state.vectors is not None
-    nodes = Nodes.of_vectors(state.vectors, drop_zeros=state.graph.metric == "cosine")
+    nodes = state.vectors.nodes(state.near.space)
     fresh = nodes.first[nodes.first >= before]
     repeats = _repeats(nodes, before)
     if repeats == len(items) and not (items.has_ids or copies):
@@ -74,11 +73,10 @@ def add(state: State, items: Items, make: MakeMethod, copies: bool) -> tuple[Sta
 
 
 def _grown(state: State, method: Method, before: int, fresh: np.ndarray) -> State:
-    assert state.vectors is not None
     if len(fresh) > max(RENEW * before, 1) or len(fresh) * before > lists.EXACT_PAIRS:
         return recluster.run_again(state, method, "add")
-    graph = lists.extended(state.graph, state.vectors, state.nodes, state.run.search())
-    state = state.with_geometry(graph=graph).with_facts(drift=state.facts.drift + len(state) - before)
+    near = lists.extended(state.geometry.value, state.run.search())
+    state = state.with_geometry(near=near).with_facts(drift=state.facts.drift + len(state) - before)
     if not len(fresh):
         return assign(levels.fitted(recluster.label_copies(state)), np.arange(before, len(state)))
     arcs = recluster.displaced(state, fresh)
@@ -94,24 +92,17 @@ def remove(state: State, gone: np.ndarray, make: MakeMethod) -> Outcome:
     keep = np.flatnonzero(stays)
     if not len(keep):
         facts = replace(state.facts, kind="vectors", item_columns={}, edge_columns={})
-        return State(facts, runs=state.runs).with_geometry(vectors=None, graph=no_arcs(0)).with_tree(None), []
-    vectors, nodes, edges, chosen = None, Nodes.identity(len(keep)), state.edges, state.representatives
-    if state.vectors is None:
-        graph = state.graph.subgraph(keep)
-    else:
-        vectors = frozen(state.vectors[keep])
-        nodes = Nodes.of_vectors(vectors, drop_zeros=state.graph.metric == "cosine")
-        graph = lists.reduced(state.graph, keep, vectors, nodes, state.run.search())
+        return State(facts, runs=state.runs).with_geometry(near=Lists.of(no_arcs(0))).with_tree(None), []
+    edges, chosen = state.edges, state.representatives
     if edges is not None:
         edges = edges.filter(
             ~pl.any_horizontal(pl.col("from", "to").is_in(pl.Series(state.seq[gone]).implode()))
         )
     if chosen is not None:
         chosen = (stays.cumsum() - 1)[np.where(stays[chosen], chosen, np.arange(len(state)))[keep]]
-    linked = None if state.linked is None else state.linked.subgraph(keep)
     left = np.bincount(state.labels, stays)
     new = replace(
-        state.with_geometry(vectors=vectors, nodes=nodes, graph=graph, linked=linked),
+        _geometry_of(state, keep),
         items=state.items[keep],
         edges=edges,
         found=state.found[keep],
@@ -133,6 +124,16 @@ def remove(state: State, gone: np.ndarray, make: MakeMethod) -> Outcome:
         return new, [f"the clusters that lost items were not clustered again: {error}"]
 
 
+def _geometry_of(state: State, keep: np.ndarray) -> State:
+    """The state with the vectors and lists of these rows alone."""
+    near, linked = state.near.take(keep), None if state.linked is None else state.linked.take(keep)
+    if state.vectors is None:
+        return state.with_geometry(nodes=Nodes.identity(len(keep)), near=near, linked=linked)
+    vectors = state.vectors.take(keep)
+    state = state.with_geometry(vectors=vectors, nodes=vectors.nodes(near.space), near=near, linked=linked)
+    return state.with_geometry(near=lists.refilled(state.geometry.value, state.run.search()))
+
+
 def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> Outcome:
     """`items` may lack vectors, and then only its columns count."""
     if not items.has_ids and len(items) != len(state):
@@ -141,7 +142,7 @@ def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> 
         )
     rows = state.rows(items.ids) if items.has_ids else np.arange(len(state))
     new = described(state, rows, items)
-    vectors = state.vectors
+    vectors = stored = state.bare_items().vectors
     if items.vectors is not None:
         if len(rows) < len(state) or vectors is None:
             comparable(state, items, "update some of")
@@ -149,9 +150,9 @@ def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> 
             vectors = np.zeros((len(state), items.vectors.shape[1]), np.float32)
         elif differing(state, rows, items.vectors).any():
             vectors = vectors.copy()
-        if vectors is not state.vectors or items.model is not None:
-            new = with_model(new, items, replaced=vectors is not state.vectors and len(rows) == len(state))
-        if vectors is not state.vectors:
+        if vectors is not stored or items.model is not None:
+            new = with_model(new, items, replaced=vectors is not stored and len(rows) == len(state))
+        if vectors is not stored:
             vectors[rows] = items.vectors
             new = new.with_facts(coordinates=list(items.coordinates)) if len(rows) == len(state) else new
     elif items.matrix is not None or items.edges is not None:
@@ -159,11 +160,11 @@ def update(state: State, items: Items, make: MakeMethod, metric: str | None) -> 
     if metric is not None:
         settings = state.run.settings | {"metric": state.run.search(metric=metric).metric}
         new = replace(new, runs=(*state.runs[:-1], replace(state.run, settings=settings)))
-    if vectors is state.vectors and metric in (None, state.graph.metric):
+    if vectors is stored and metric in (None, state.graph.metric):
         unchanged = new.items.equals(state.items) and new.facts == state.facts
         return (state if unchanged else assign(new, rerun=True)), []
     new = recluster.run_again(
-        new.with_geometry(vectors=None if vectors is None else frozen(vectors)), make(), "update"
+        new.with_geometry(vectors=None if vectors is None else Vectors.of(vectors)), make(), "update"
     )
     return replace(new, runs=(*state.runs, new.run)), []
 
@@ -188,8 +189,8 @@ def purged(state: State, make: MakeMethod) -> Outcome:
         notes = [f"the method was not calibrated again, so run `cluster` before `predict`: {error}"]
     state = state.with_geometry(
         nodes=prepared.nodes,
-        graph=replace(graph, points=Points.of(state.vectors, graph.space)),
-        linked=linked and replace(linked, points=None),
+        near=Lists.of(graph),
+        linked=None if linked is None else Lists.of(linked),
     )
     return replace(state, runs=tuple(runs)).with_facts(fitted=len(state), drift=0), notes
 

@@ -28,8 +28,7 @@ def items(
     reading = reading | {option: names for option, names in remembered.items() if reading.get(option) is None}
     found = _embedded(state, source, reading, "update" if described else "add" if growing else "cluster")
     if described and found is None:
-        dim = None if state.vectors is None else state.vectors.shape[1]
-        found = readers.read_columns(source, dim, state.facts.item_columns, **reading)
+        found = readers.read_columns(source, state.facts.dim, state.facts.item_columns, **reading)
     elif growing and state.facts.kind == "graph" and reading.get("kind") in (None, "graph"):
         found = readers.read_nodes(source, **reading)
         stored = {"kind": "graph", "directed": state.facts.near["directed"]}

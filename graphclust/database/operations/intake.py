@@ -11,9 +11,9 @@ from ...constraints.corrections import filled
 from ...core.errors import InputError
 from ...core.items import Edges, Items
 from .. import columns
+from ..geometry import Vectors
 from ..schema import EDGE, ITEM
 from ..state import State
-from ..vectors import stacked
 from . import edits
 
 
@@ -22,7 +22,7 @@ def matching(state: State, items: Items) -> np.ndarray:
     rows = state.find(items.ids)
     same = items.kind == state.facts.kind and len(items) == len(state) and bool((rows >= 0).all())
     if same and items.vectors is not None and state.vectors is not None:
-        same = items.vectors.shape == state.vectors.shape and not differing(state, rows, items.vectors).any()
+        same = items.vectors.shape[1] == state.facts.dim and not differing(state, rows, items.vectors).any()
     elif same and items.edges is not None:
         mine, theirs = state.bare_items().edges, items.edges
         assert mine is not None
@@ -41,14 +41,14 @@ def matching(state: State, items: Items) -> np.ndarray:
 
 def comparable(state: State, items: Items, action: str) -> np.ndarray:
     """The items' vectors, if they can be measured against the stored ones."""
-    if state.vectors is None or items.vectors is None:
+    if state.facts.dim is None or items.vectors is None:
         raise InputError(
             f"cannot {action} these items: that takes vectors on both sides, but the database holds "
             f"the kind {state.facts.kind}, and the input is of the kind {items.kind}"
         )
-    if items.vectors.shape[1] != state.vectors.shape[1]:
+    if items.vectors.shape[1] != state.facts.dim:
         raise InputError(
-            f"the database's vectors have {state.vectors.shape[1]} dimensions, and these have "
+            f"the database's vectors have {state.facts.dim} dimensions, and these have "
             f"{items.vectors.shape[1]}; to change the embedding model, update all the items at once"
         )
     return items.vectors
@@ -78,11 +78,10 @@ def appended(state: State, items: Items) -> State:
     layout = dict.fromkeys(["layout_x", "layout_y"])
     rows = pl.DataFrame(built_in | layout | _given(items)).cast(state.items.select(list(ITEM)).schema)
     rows = columns.stack(state.items, rows.with_columns(columns.storable(items.columns, names)), names)
-    vectors = None
-    if items.vectors is not None:
-        vectors = stacked(items.vectors[:0] if state.vectors is None else state.vectors, items.vectors)
-    linked, chosen = state.linked, state.representatives
-    linked = linked and replace(linked, indptr=np.pad(linked.indptr, (0, n), "edge"))
+    vectors, chosen = state.vectors, state.representatives
+    if items.vectors is not None:  # a copy, since the caller may go on to change them
+        vectors = Vectors.of(items.vectors.copy()) if vectors is None else vectors.appended(items.vectors)
+    linked = None if state.linked is None else state.linked.padded(len(rows))
     new = replace(
         state.with_geometry(vectors=vectors, linked=linked),
         items=rows,

@@ -126,7 +126,7 @@ def fitted(state: State, rows: np.ndarray | None = None, levels: Sequence[np.nda
         return state.with_tree(tree.conform(state.found))
     stored = [np.concatenate([labels, before + np.arange(n - before)]) for labels in tree.levels()]
     if rows is not None:
-        region, old = state.graph.subgraph(rows), rows < before
+        region, old = state.subgraph(rows), rows < before
         levels = [*levels, np.zeros(len(rows), np.int64)]
         counts = np.log([_count(labels[old]) for labels in levels])
         for labels in stored:

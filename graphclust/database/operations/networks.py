@@ -10,6 +10,7 @@ from ...core.errors import InputError
 from ...core.items import Edges, Items
 from ...core.nodes import Nodes
 from ...export.summary import counted
+from ..geometry import Lists
 from ..state import State
 from . import recluster
 from .growth import RENEW, MakeMethod
@@ -42,7 +43,7 @@ def add(state: State, items: Items, make: MakeMethod, copies: bool) -> tuple[Sta
     assert everything is not None
     graph = replace(neighbors.from_edges(len(new), everything), space=state.graph.space)
     share = max(len(unknown) / len(new), ends.shape[1] / max(len(everything.weights), 1))
-    new = new.with_geometry(nodes=Nodes.identity(len(new)), graph=graph)
+    new = new.with_geometry(nodes=Nodes.identity(len(new)), near=Lists.of(graph))
     new = new.with_facts(drift=state.facts.drift + int(np.ceil(share * len(new))))
     if new.facts.drift > RENEW * new.facts.fitted:
         return recluster.run_again(new, make(), "add"), notes, rows

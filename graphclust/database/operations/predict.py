@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ... import neighbors
 from ...core.graph import Graph
 from ...core.nodes import Nodes
 from ...core.points import Points
 from ...methods.registry import Method
 from ..state import State
-from . import levels, lists
+from . import levels, lists, scan
 from .assignment import overlaps
 
 ENOUGH = 3_000  # stored nodes that the method sees at least
@@ -21,9 +20,10 @@ STANDS_OUT = 0.8  # ... unless that member is this much closer than the last of 
 def predict(state: State, vectors: np.ndarray, method: Method) -> tuple[np.ndarray, np.ndarray]:
     """A cluster id or -1 for each vector, and a confidence."""
     assert state.vectors is not None
-    space, search = state.graph.space, replace(state.run.search(), engine="auto")
-    around = _closest(state, Points.of(vectors, space), search.k or 1)
-    known = np.flatnonzero(lists.surroundings(state.graph, around, ENOUGH))
+    space, search = state.near.space, replace(state.run.search(), engine="auto")
+    (closest, _, _), _ = scan.nearest(state.vectors, state.nodes, Points.of(vectors, space), search.k or 1)
+    around = state.nodes.first[np.unique(closest[closest >= 0])]
+    known = np.flatnonzero(lists.surroundings(state.near, around, ENOUGH))
     if len(known) < ENOUGH:  # any prefix of the nodes is a fair sample of everyone else
         known = np.union1d(known, state.nodes.first[:ENOUGH])
     together = np.concatenate([state.vectors[known], vectors])
@@ -54,18 +54,6 @@ def predict(state: State, vectors: np.ndarray, method: Method) -> tuple[np.ndarr
     confidence = np.where(rejected & (stored < 0), 0.5, np.asarray(answer.confidence)).astype(np.float32)
     at = nodes.of_item[len(known) :]
     return np.where(at >= 0, labels[at], -1), np.where(at >= 0, confidence[at], np.float32(1))
-
-
-def _closest(state: State, queries: Points, k: int) -> np.ndarray:
-    """The stored rows that are among the k nearest of any query."""
-    points, first = state.graph.points, state.nodes.first
-    assert points is not None
-    if len(queries) > 2 or len(first) <= k:
-        indices = neighbors.nearest(queries, points.subset(first), k)[0]
-        return first[np.unique(indices[indices >= 0])]
-    everyone = np.broadcast_to(np.arange(len(queries)), (len(points), len(queries)))
-    weights = points.measure(queries, everyone)[0][first]  # one pass, with no copy of the stored vectors
-    return first[np.unique(np.argpartition(-weights, k, axis=0)[:k])]
 
 
 def _far_out(graph: Graph, stored: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:

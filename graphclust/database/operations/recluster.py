@@ -9,12 +9,12 @@ from ...constraints.corrections import join
 from ...core.clustering import Partition
 from ...core.errors import InputError
 from ...core.graph import Graph
-from ...core.points import Points
 from ...methods import pipeline
 from ...methods.pipeline import Prepared
 from ...methods.registry import Method
 from ...methods.result import Result
 from ...neighbors import Search
+from ..geometry import Lists
 from ..state import State
 from . import levels, lists
 from .assignment import assign, inherit, overlaps
@@ -53,11 +53,9 @@ def prepared(state: State, search: Search, methods: Sequence[Method]) -> Prepare
 
 def adopt(state: State, result: Result, command: str) -> State:
     """The state with a run over all its items as the current one."""
-    if result.node_graph.space is not state.graph.space:
-        graph = replace(result.graph, matrix=None)
-        if state.vectors is not None:
-            graph = replace(graph, points=Points.of(state.vectors, graph.space))
-        state = state.with_geometry(nodes=result.nodes, graph=graph).with_facts(fitted=len(state), drift=0)
+    if result.node_graph.space is not state.near.space:
+        state = state.with_geometry(nodes=result.nodes, near=Lists.of(result.graph))
+        state = state.with_facts(fitted=len(state), drift=0)
     settings = result.settings | ({} if state.vectors is not None else {"metric": None})
     if command != "cluster":  # a metric that nobody chose stays open to the data
         settings["metric"] = state.run.search().metric
@@ -65,9 +63,7 @@ def adopt(state: State, result: Result, command: str) -> State:
     if (state.labels < 0).all():  # the first run keeps its own numbers
         labels = state.facts.next_cluster + result.labels
         state = replace(state, labels=labels).with_facts(next_cluster=int(labels.max()) + 1)
-    state = state.with_geometry(
-        linked=result.linked and replace(result.linked, points=None)
-    )  # as it is loaded
+    state = state.with_geometry(linked=None if result.linked is None else Lists.of(result.linked))
     state = replace(with_answer(state, result), runs=(*state.runs, run))
     return assign(state, rerun=command != "add")
 
@@ -102,7 +98,7 @@ def run_again(state: State, method: Method, command: str) -> State:
 
 def displaced(state: State, fresh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The arcs from an old item to a fresh one that ranks among its cluster's own members."""
-    graph, is_fresh = state.graph, np.zeros(len(state), np.bool_)
+    graph, is_fresh = state.near.edits, np.zeros(len(state), np.bool_)
     is_fresh[fresh] = True
     arcs = np.flatnonzero(is_fresh[graph.indices])
     sources = np.searchsorted(graph.indptr, arcs, "right") - 1
@@ -114,10 +110,8 @@ def displaced(state: State, fresh: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def insert(state: State, method: Method, fresh: np.ndarray, arcs: tuple[np.ndarray, np.ndarray]) -> State:
     """Label the fresh nodes. An old cluster changes only if one of them comes among its members."""
-    first, graph = state.nodes.first, state.graph
+    first, closest = state.nodes.first, state.near.only(fresh).top(CLOSEST).indices
     gaining = _much_changed(state, overlaps(state.found[arcs[0]], arcs[1])[0])
-    places = (graph.indptr[fresh, None] + np.arange(CLOSEST)).clip(max=graph.indptr[fresh + 1, None] - 1)
-    closest = graph.indices[places[places >= 0]]
     core = np.unique(np.concatenate([fresh, closest, first[np.isin(state.found[first], gaining)]]))
     rows, answer = _cluster_region(state, method, core)
     label, old = _per_row(state, rows, answer), state.found[rows]
@@ -143,9 +137,9 @@ def _bridged(
     state: State, method: Method, fresh: np.ndarray, rows: np.ndarray, answer: Partition, ends: np.ndarray
 ) -> State:
     """Merge clusters that a fresh node links by one of `ends`, if the method puts most of each together."""
-    graph, found, first = state.graph, state.found, state.nodes.first
+    graph, found, first = state.near.only(fresh), state.found, state.nodes.first
     label = _per_row(state, rows, answer)
-    a, b = np.repeat(fresh, np.diff(graph.indptr)[fresh]), graph.indices[graph.arcs_of(fresh)]
+    a, b = graph.sources(), graph.indices
     bridges = np.column_stack([a, b])[(label[a] == label[b]) & (found[a] != found[b]) & np.isin(b, ends)]
     if not len(bridges):
         return state
@@ -215,9 +209,9 @@ def _cluster_region(state: State, method: Method, core: np.ndarray) -> tuple[np.
     """The method's answer on the rows `core` and a margin, in canonical order."""
     rows = state.nodes.first
     if _by_regions(state):
-        inside = lists.surroundings(state.graph, core, ENOUGH)[rows]
+        inside = lists.surroundings(state.near, core, ENOUGH)[rows]
         rows = rows if inside.mean() > MOST else rows[inside]
-    return rows, levels.on_stored_level(state, method, state.graph.subgraph(rows), state.found[rows])
+    return rows, levels.on_stored_level(state, method, state.subgraph(rows), state.found[rows])
 
 
 def _accept(state: State, rows: np.ndarray, answer: Partition, free: np.ndarray, labels: np.ndarray) -> State:
@@ -230,7 +224,7 @@ def _accept(state: State, rows: np.ndarray, answer: Partition, free: np.ndarray,
         chosen = chosen.copy()
         chosen[moved] = rows[answer.representatives[free]]
     if linked is not None and answer.linked is not None:
-        linked = lists.spliced(linked, moved, lists.placed(answer.linked, rows, len(state), free))
+        linked = linked.replaced(moved, lists.placed(answer.linked, rows, len(state), free))
     new = replace(
         state.with_geometry(linked=linked), found=found, confidence=confidence, representatives=chosen
     )

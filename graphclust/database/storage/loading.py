@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,13 @@ import polars as pl
 
 from ...core.graph import Graph
 from ...core.nodes import Nodes
-from ...core.points import Points
 from ...core.space import Space
+from ..geometry import Geometry, Lists, Vectors, no_arcs
 from ..runs import JSON_FIELDS, Run
-from ..schema import META, TREE, Patch, Table, decode_meta, schema_in
-from ..state import Deferred, Facts, Geometry, State, no_arcs
-from ..vectors import allocated
+from ..schema import GRAPHS, META, TREE, Patch, Table, decode_meta, schema_in
+from ..state import Deferred, Facts, State
 from . import branches
+from .patch import replayed
 from .tables import schema_of, table
 
 Reader = Callable[[Table, Sequence[str]], pl.DataFrame]  # some columns of a table, rows in any order
@@ -35,7 +35,7 @@ def load(meta: dict, read: Reader, scan: Scanner | None = None) -> State:
     def at_once(about: Table, names: Sequence[str], job: Callable[[pl.DataFrame], Any]) -> list[Any]:
         return [job(read(about, [*about.identity, *names]))]
 
-    items, members = whole("Item").sort("seq").rechunk(), whole("IN_CLUSTER").sort("from")
+    items, members = _by(whole("Item"), "seq"), _by(whole("IN_CLUSTER"), "from")
     seq, chosen, levels = items["seq"].to_numpy(), members["representative"], facts.levels
     clusters = whole("Cluster")
     corrections = [
@@ -59,62 +59,64 @@ def load(meta: dict, read: Reader, scan: Scanner | None = None) -> State:
     return replace(state, geometry=Deferred(partial(_geometry, state, scan or at_once)))
 
 
-def patched(state: State, patch: Patch, read: Reader, scan: Scanner) -> State:
-    """The state to which this patch leads. `read` and `scan` serve its deferred parts, once it is stored."""
+def patched(state: State, patch: Patch, stored: Callable[[], State]) -> State:
+    """The state to which this patch leads. Once it is stored, `stored` serves its deferred parts."""
 
     def after(about: Table, names: Sequence[str]) -> pl.DataFrame:
-        if about.name in TREE:
-            return read(about, names)
         now = state.items if about.name == "Item" else table(state, about.name)
-        if about.name in patch:
-            gone, come = patch[about.name]
-            kept = now.join(gone, about.identity, "anti", maintain_order="left")
-            now = pl.concat([kept, come.select(now.columns)])
-        return now[list(names)]
+        return replayed(now, about, [patch])[list(names)]
 
-    new = load(decode_meta(after(META, list(META.columns)), "the history"), after, scan)
+    new, later = load(decode_meta(after(META, list(META.columns)), "the history"), after), cache(stored)
     same_items, was, now = np.array_equal(new.seq, state.seq), state.facts, new.facts
-    if (
-        same_items
-        and not {"NEAR", "LINKED"} & set(patch)
-        and (was.near, was.linked) == (now.near, now.linked)
-    ):
-        new = replace(new, geometry=state.geometry)
-    if same_items and not set(TREE) & set(patch) and was.levels == now.levels:
-        new = replace(new, hierarchy=state.hierarchy)
-    return new
+    same_graphs = not set(GRAPHS) & set(patch) and (was.near, was.linked) == (now.near, now.linked)
+    same_tree = not set(TREE) & set(patch) and was.levels == now.levels
+    return replace(
+        new,
+        geometry=state.geometry if same_items and same_graphs else Deferred(lambda: later().geometry.value),
+        hierarchy=state.hierarchy if same_items and same_tree else Deferred(lambda: later().tree),
+    )
 
 
 def _geometry(state: State, scan: Scanner) -> Geometry:
     tables, facts, n = schema_of(state), state.facts, len(state)
     row_of = np.zeros(facts.next_seq, np.int32)
     row_of[state.seq] = np.arange(n)
-    vectors, nodes = None, Nodes.identity(n)
+    vectors = None
     if facts.dim is not None:
-        vectors = allocated(n, facts.dim)
-        scan(tables["Item"], ["vector"], partial(_place_vectors, vectors, row_of))
-        vectors.flags.writeable = False
-        nodes = Nodes.of_vectors(vectors, drop_zeros=facts.near["space"]["metric"] == "cosine")
+        array = np.empty((n, facts.dim), np.float32)
+        scan(tables["Item"], ["vector"], partial(_place_vectors, array, row_of))
+        vectors = Vectors.of(array)
 
-    def graph(name: str, about: dict, vectors: np.ndarray | None) -> Graph:
-        k = n if vectors is None else state.run.settings["k"]  # format 1 may hold displaced arcs too
+    def lists(name: str, about: dict) -> Lists:
+        k = n if vectors is None or name == "LINKED" else state.run.settings["k"]  # format 1 may hold more
         arrays = _joined(n, scan(tables[name], ["weight", "strength"], partial(_lists, row_of, k)))
-        return described_graph(arrays, about, vectors)
+        return Lists.of(described_graph(arrays, about))
 
-    linked = None if facts.linked is None else graph("LINKED", facts.linked, None)
-    return Geometry(vectors, nodes, graph("NEAR", facts.near, vectors), linked)
+    return geometry_of(facts, vectors, lists)
 
 
-def described_graph(arrays: Sequence[np.ndarray], about: dict, vectors: np.ndarray | None) -> Graph:
+def geometry_of(facts: Facts, vectors: Vectors | None, lists: Callable[[str, dict], Lists]) -> Geometry:
+    """`lists` gives each graph, by its table's name and what the Meta table says of it."""
+    near, linked = lists("NEAR", facts.near), None if facts.linked is None else lists("LINKED", facts.linked)
+    return Geometry(
+        vectors, Nodes.identity(len(near)) if vectors is None else vectors.nodes(near.space), near, linked
+    )
+
+
+def described_graph(arrays: Sequence[np.ndarray], about: dict) -> Graph:
     """The graph with these four arrays, and the space and direction that the Meta table gives."""
     indptr, indices, weights, values = arrays
-    space = Space.from_json(about["space"])
-    points = None if vectors is None else Points.of(vectors, space)
-    return Graph(indptr, indices, weights, values, space, points, about["directed"])
+    return Graph(indptr, indices, weights, values, Space.from_json(about["space"]), None, about["directed"])
 
 
 def run_of(row: dict[str, Any]) -> Run:
     return Run(**row | {key: json.loads(row[key]) for key in JSON_FIELDS})
+
+
+def _by(rows: pl.DataFrame, key: str) -> pl.DataFrame:
+    """The rows in order, in one piece. Most come nearly in order, which a stable sort is quick on."""
+    keys = rows[key].to_numpy()
+    return rows.rechunk() if (keys[1:] > keys[:-1]).all() else rows[np.argsort(keys, kind="stable")]
 
 
 def _place_vectors(vectors: np.ndarray, row_of: np.ndarray, frame: pl.DataFrame) -> None:

@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -18,11 +18,12 @@ import polars as pl
 
 from ...core.errors import DatabaseError
 from ...readers.options import listed
-from ..schema import META, Table, decode_meta, schema_in
-from . import dump, tables
+from ..schema import META, Patch, Table, decode_meta, revision_in, schema_in
+from . import dump, snapshot, tables
 from .engine import Engine
 from .files import damage, log
-from .files.seal import Seal
+from .files.seal import Seal, last_before
+from .patch import replayed, with_vectors
 from .store import Store
 
 PATIENCE = 600  # seconds for one reading of a damaged file
@@ -33,27 +34,69 @@ def salvage(path: Path, folder: Path) -> list[str]:
     """Write a dump, and return what it lacks."""
     dump.check_folder(folder)
     with tempfile.TemporaryDirectory(prefix=".graphclust-", dir=folder.resolve().parent) as scratch:
-        copy = Path(shutil.copyfile(path, Path(scratch, "db")))
-        seal, damaged = damage.inspect(copy)
+        copy, own_log = Path(shutil.copyfile(path, Path(scratch, "db"))), Path(f"{path.resolve()}.wal")
+        if parts := _chain(copy):
+            return _chain_dump(copy, parts, own_log, folder)
+        seal, damaged = next(iter(damage.inspect(copy)), (None, []))
         if seal is not None and (lost := seal.repair(copy, damaged)):
             return _partial_dump(copy, seal, lost, folder)
-        missing, own_log = [], Path(f"{path.resolve()}.wal")
-        token = log.token(own_log)
-        if token if seal is None else seal.logged and own_log.is_file() and token in (None, seal.token):
-            patches, whole = log.read(own_log, None if seal is None else seal.logged)
-            token = token or bytes(16)
+        patches, missing = _logged(seal, own_log)
+        if patches:
+            token = log.token(own_log) or bytes(16)
             data = log.SIGNATURE + token + b"".join(map(log.encode, patches))
             Path(f"{copy}.wal").write_bytes(data)
-            if seal is not None:
-                seal.pointing(copy, token, len(data))
-            missing += [] if whole else [f"the commands after the first {len(patches)} in {own_log}"]
+        if seal is not None:
+            seal.pointing(copy, *((token, len(data)) if patches else (bytes(16), 0)))
         store = Store(copy, read_only=True)
         with closing(store.file):
             dump.write(tables.all_tables(store.load()), folder)
     return missing
 
 
-def _partial_dump(copy: Path, seal: Seal, lost: list[int], folder: Path) -> list[str]:
+def _logged(seal: Seal | None, own_log: Path) -> tuple[list[Patch], list[str]]:
+    """The intact commits in the log that belongs to a file, and what is missing."""
+    token = log.token(own_log)
+    if not (token if seal is None else seal.logged and own_log.is_file() and token in (None, seal.token)):
+        return [], []
+    patches, whole = log.read(own_log, None if seal is None else seal.logged)
+    return patches, [] if whole else [f"the commands after the first {len(patches)} in {own_log}"]
+
+
+def _chain(copy: Path) -> list[Seal]:
+    """The parts of a chain whose footers can be found."""
+    parts, end = list[Seal](), copy.stat().st_size
+    lone = (last := Seal.of(copy)) is not None and not last.chained
+    while end > 0 and not lone and (part := last_before(copy, end)) is not None:
+        parts, end = [part, *parts], part.start
+    return parts
+
+
+def _chain_dump(copy: Path, parts: list[Seal], own_log: Path, folder: Path) -> list[str]:
+    """From the snapshot, or else from the pages; with the commits up to the first that is lost."""
+    pages, intact = None if parts[0].start else parts[0], [part for part in parts if part.start]
+    intact = [part for part in intact if not part.repair(copy, part.damaged_blocks(copy))]
+    kept = intact.pop(0) if intact and snapshot.is_at(copy, intact[0]) else None
+    patches = [patch for part in intact for patch, _ in log.decode(part.read(copy))]
+    starts = [revision_in(patch["Meta"][0]) for patch in patches]
+    reached = [snapshot.revision(copy, [kept])] if kept else starts[:1]
+    reached += [revision_in(patch["Meta"][1]) for patch in patches]
+    gap = next((at for at, start in enumerate(starts) if start != reached[at]), None)
+    patches, whole = patches[:gap], gap is None and parts[-1] in (kept, *intact)
+    later, missing = _logged(parts[-1], own_log) if whole else ([], [])
+    if not whole or (parts[-1].end < copy.stat().st_size and not later):
+        missing.append(f"any commands after the first {len(patches)} since the file was last written whole")
+    if kept is not None:
+        dump.write(tables.all_tables(snapshot.Snapshot(copy, kept).state(patches + later)), folder)
+        return missing
+    if pages is None:
+        raise DatabaseError("the damage is in the part that says where everything lies; nothing can be saved")
+    lost = pages.repair(copy, pages.damaged_blocks(copy))
+    return _partial_dump(copy, pages, lost, folder, patches + later) + missing
+
+
+def _partial_dump(
+    copy: Path, seal: Seal, lost: list[int], folder: Path, patches: Sequence[Patch] = ()
+) -> list[str]:
     readings = []
     for turn in range(2):
         readings.append(_read_in_children(copy, copy.with_name(f"reading{turn}")))
@@ -75,6 +118,8 @@ def _partial_dump(copy: Path, seal: Seal, lost: list[int], folder: Path) -> list
             columns.append(one.to_frame().select(pl.when(intact).then(pl.first())).to_series())
             hit += [] if intact.all() else [(name, ~intact)]
         frames[table.name] = frame = pl.DataFrame(columns)
+        if set(table.identity) <= set(frame.columns):
+            frames[table.name] = _replayed(frame, table, patches)
         for name, rows in hit:
             ids = f" ({listed(frame['id'].filter(rows))})" if "id" in frame and name != "id" else ""
             missing.append(f"{table.name}.{name} in {rows.sum():,} rows{ids}")
@@ -83,6 +128,14 @@ def _partial_dump(copy: Path, seal: Seal, lost: list[int], folder: Path) -> list
         *missing,
         "the graphs and the hierarchy, so `restore` cannot read it; `add` can read Item.parquet",
     ]
+
+
+def _replayed(frame: pl.DataFrame, table: Table, patches: Sequence[Patch]) -> pl.DataFrame:
+    """A patch that changes only an item's name has no vector, so those are replayed apart."""
+    rest = replayed(frame.drop("vector", strict=False), table, patches)
+    if "vector" not in frame:
+        return rest
+    return rest.join(replayed(frame.select("seq", "vector"), table, with_vectors(patches)), "seq", "left")
 
 
 def _read_in_children(copy: Path, out: Path) -> tuple[dict | None, dict[tuple[str, str], pl.Series]]:

@@ -8,33 +8,32 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from functools import partial
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ...core.errors import DatabaseError
-from ..runs import Run
-from ..schema import FORMAT, RUN, Patch, Table, encode_meta, schema_in
-from ..state import Deferred, Geometry, State
-from . import cypher, loading, tables
-from .cache import Cache
+from ..schema import CHAINED, FORMAT, Patch, Table, encode_meta, schema_in
+from ..state import State
+from . import cypher, loading, snapshot, writing
 from .engine import Engine
 from .files import damage, log, seal
-from .files.file import DatabaseFile, check_room, link_or_copy
+from .files.access import link_or_copy
+from .files.file import DatabaseFile
 from .history import History, write_private
 from .patch import difference, inverse
+from .snapshot import Snapshot
 
 
 class Store:
     def __init__(self, path: Path, read_only: bool) -> None:
-        self.file = DatabaseFile(path, read_only, partial(_write, State(), ""))
-        self.path, self._cache = self.file.path, Cache(self.file.path)
-        self._cached: tuple[str, Deferred[Geometry]] | None = None  # what the cache holds, and its revision
+        self.file = DatabaseFile(path, read_only, partial(writing.write, State(), ""))
+        self.path, self._read_only = self.file.path, read_only
         self._known: tuple[str, int] | None = None  # the revision and its format, unless a write has failed
+        self._written = False
         try:
             self._current()
         except BaseException:
@@ -42,34 +41,37 @@ class Store:
             raise
 
     def load(self) -> State:
-        stored = loading.load(self.file.reader().meta(), self._read, self._scan)
-        revision, cache = self.revision, self._cache
-
-        def read() -> Geometry:
-            if cache.holds(revision) and (cached := cache.read(revision, stored.facts)) is not None:
-                return cached
-            self._cached = None
-            return stored.geometry.value
-
-        state = replace(stored, geometry=Deferred(read))
-        self._cached = (revision, state.geometry) if cache.holds(revision) else None
-        return state
+        if self.file.parts:
+            return self._snapshot().state(self.file.commits())
+        return loading.load(self.file.reader().meta(), self._read, self._scan)
 
     def close(self, state: State | None, discard: bool) -> None:
-        """Close the file, and bring the cache up to its last state, if that is known."""
+        """Close the file. A chain that has grown long is written anew, if its last state is known."""
         try:
-            if state is not None and not discard:
-                if self._cached is not None and self._cached[1] is state.geometry:
-                    self._cache.rename(self._cached[0], self.revision)
-                elif state.geometry.is_read:
-                    self._cache.write(self.revision, state.geometry.value)
+            if self._written and state is not None and self.file.parts and not discard:
+                with suppress(DatabaseError, OSError):  # the commits are safe as they are
+                    self.file.merge()
+                    if writing.is_long(self.file.parts[2:]):
+                        self.file.replace(partial(writing.write, state, self.revision), None, lambda: None)
         finally:
-            self._cached = None
             self.file.close(discard)
 
     def query(self, statement: str, parameters: dict[str, Any] | None) -> pl.DataFrame:
         statement = cypher.checked(statement)
-        return cypher.frame(*self.file.reader().ask(statement, cypher.values(statement, parameters)))
+        values = cypher.values(statement, parameters)
+        return cypher.frame(*self.engine().ask(statement, values))
+
+    def engine(self) -> Engine:
+        """LadybugDB, on pages that hold every edge and every commit."""
+        if self.file.parts:
+            meta = self.file.reader().meta()
+            if meta["revision"] != self.revision or meta["unloaded"]:
+                change = partial(writing.catch_up, self._snapshot(), self.file.commits(), self.path)
+                try:
+                    self.file.repaged(change, shared=self._read_only)
+                except OSError as error:
+                    raise DatabaseError(f"cannot prepare {self.path} for Cypher: {error}") from error
+        return self.file.reader()
 
     @property
     def revision(self) -> str:
@@ -78,33 +80,30 @@ class Store:
     def history(self) -> History:
         return History.read(Path(f"{self.path}.undo"), self.revision)
 
-    def info(self) -> dict[str, Any]:
-        def count(pattern: str) -> int:
-            return engine.ask(f"MATCH {pattern}")[1][0][0]
-
-        engine, history = self.file.reader(), self.history()
-        meta = engine.meta()
-        runs = engine.read(schema_in(meta)["Run"], list(RUN)).sort("id")
-        run = loading.run_of(runs.row(-1, named=True)) if len(runs) else Run()
+    def info(self, state: State) -> dict[str, Any]:
+        facts, run, history = state.facts, state.run, self.history()
+        counting = "MATCH ()-[:NEAR]->() RETURN count(*)"
         return {
             "path": str(self.path),
-            "format": meta["format"],
+            "format": self._current()[1],
             "bytes": self.path.stat().st_size,
-            "kind": meta["kind"],
-            "dimensions": meta["dim"],
-            "model": meta.get("model"),
-            "text_column": meta.get("text_column"),
-            "items": count("(:Item) RETURN count(*)"),
-            "clusters": count("(:Cluster) RETURN count(*)"),
-            "level": (meta.get("levels") or {}).get("chosen"),
-            "named": count("(c:Cluster) RETURN count(c.name)"),
-            "edges": count("()-[:NEAR]->() RETURN count(*)"),
-            "corrections": count("()-[e:SAME|DIFFERENT]->() RETURN count(DISTINCT e.number)"),
-            "runs": len(runs),
+            "kind": facts.kind,
+            "dimensions": facts.dim,
+            "model": facts.model,
+            "text_column": facts.text_column,
+            "items": len(state),
+            "clusters": int(np.count_nonzero(np.bincount(state.labels))),
+            "level": (facts.levels or {}).get("chosen"),
+            "named": len(state.names),
+            "edges": int(state.near.degrees.sum())
+            if self.file.parts
+            else self.engine().ask(counting)[1][0][0],
+            "corrections": state.corrections["number"].n_unique(),
+            "runs": len(state.runs),
             "method": run.method,
-            "parameters": run.parameters,
-            "settings": run.settings | ({"metric": meta["near"]["space"]["metric"]} if meta["dim"] else {}),
-            "columns": meta["item_columns"],
+            "parameters": dict(run.parameters),
+            "settings": run.settings | ({"metric": facts.near["space"]["metric"]} if facts.dim else {}),
+            "columns": dict(facts.item_columns),
             "can_undo": history.next(back=True) is not None,
             "can_redo": history.next(back=False) is not None,
         }
@@ -116,6 +115,8 @@ class Store:
         patch = None if rewrite or self._current()[1] < FORMAT else difference(old, new)
         if patch == {}:
             return
+        if not self.file.parts and writing.is_large(new):
+            patch = None
         revision, size = uuid.uuid4().hex, self.path.stat().st_size
         with self._writing() as (history, previous):
             saved = history.new_file("database" if patch is None else "patch")
@@ -124,20 +125,19 @@ class Store:
                 history.after(command, summary, saved, size).write(revision)
 
             if patch is None:
-                self.file.replace(partial(_write, new, revision), saved, record)
+                self.file.replace(partial(writing.write, new, revision), saved, record)
             else:
                 write_private(saved, log.encode(patch))
                 record()
                 self.file.append(_stamped(patch, previous, revision))
-            self._known = revision, FORMAT
+            self._reached(revision)
 
     def rewrite(self, state: State) -> None:
         """Replace the file by one that holds this state, with no history and no trace of an earlier one."""
         revision = uuid.uuid4().hex
         with self._writing():
-            self.file.replace(partial(_write, state, revision), None, self._cache.clear)
-            self._cached = None
-            self._known = revision, FORMAT
+            self.file.replace(partial(writing.write, state, revision), None, lambda: None)
+            self._reached(revision)
 
     def travel(self, state: State, back: bool, dry_run: bool) -> State:
         """Undo the command that led to this state, or redo the next one. Returns the state after that."""
@@ -150,8 +150,8 @@ class Store:
         if dry_run:
             with tempfile.TemporaryDirectory() as folder:
                 self._fetch(saved, copy := Path(folder, "db"))
-                with closing(Engine(copy)) as engine:
-                    return loading.load(engine.meta(), engine.read)
+                with closing((store := Store(copy, read_only=True)).file):
+                    return store.load()
         with self._writing():
             here, revision = history.new_file("database"), []
             self.file.replace(
@@ -165,12 +165,12 @@ class Store:
         with _from_history(saved):
             ((patch, _),) = log.decode(saved.read_bytes())
         patch, revision = inverse(patch) if back else patch, uuid.uuid4().hex
-        new = loading.patched(state, patch, self._read, self._scan)
+        new = loading.patched(state, patch, self.load)
         if not dry_run:
             with self._writing() as (history, previous):
                 history.moved(back).write(revision)
                 self.file.append(_stamped(patch, previous, revision))
-                self._known = revision, FORMAT
+                self._reached(revision)
         return new
 
     def _fetch(self, saved: Path, target: Path) -> str:
@@ -192,6 +192,8 @@ class Store:
                     patch["NEAR"] = pl.concat(patch["NEAR"]).unique(["from", "to"]), patch["NEAR"][1]
                 engine.apply(schema_in(engine.meta()), patch)
                 engine.checkpoint()
+        if len(parts := seal.chain(target)) > 1:
+            return snapshot.revision(target, parts)
         with closing(Engine(target, saved)) as engine:
             return engine.meta()["revision"]
 
@@ -200,7 +202,8 @@ class Store:
         """Yields the history and the revision. Only the history of the revision that is reached stays."""
         history, revision = self.history(), self.revision
         history.prune(revision)  # a killed writer may have left a second name of the live file
-        self._known = None
+        _drop_cache(Path(f"{self.path}.graphclust-cache"))
+        self._known, self._written = None, True
         try:
             yield history, revision
         except OSError as error:
@@ -210,10 +213,20 @@ class Store:
                 self.history().prune(self.revision)
 
     def _current(self) -> tuple[str, int]:
-        if self._known is None:
-            meta = self.file.reader().meta()
+        if self._known is None and self.file.parts:
+            self.file.merge()
+            self._known = snapshot.revision(self.path, self.file.parts), CHAINED
+        elif self._known is None:
+            if (meta := self.file.reader().meta())["format"] == CHAINED:
+                raise damage.cut_off(self.path)
             self._known = meta["revision"], meta["format"]
         return self._known
+
+    def _reached(self, revision: str) -> None:
+        self._known = revision, CHAINED if self.file.parts else FORMAT
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot(self.path, self.file.parts[1])
 
     def _read(self, table: Table, names: Sequence[str]) -> pl.DataFrame:
         return self.file.reader().read(table, names)
@@ -222,16 +235,14 @@ class Store:
         return self.file.reader().scan(*arguments)
 
 
-def _write(state: State, revision: str, path: Path) -> None:
-    def stamped(name: str, frame: pl.DataFrame) -> tuple[str, pl.DataFrame]:
-        return name, frame.vstack(encode_meta({"revision": revision})) if name == "Meta" else frame
-
-    arcs = state.graph.n_edges + (state.linked.n_edges if state.linked else 0)
-    size = int(state.items.estimated_size()) + 40 * arcs + getattr(state.vectors, "nbytes", 0)
-    size += 0 if state.edges is None else 2 * int(state.edges.estimated_size())
-    check_room(path, size)
-    with closing(Engine(path, room=size)) as engine:
-        engine.create(tables.schema_of(state), starmap(stamped, tables.all_tables(state)))
+def _drop_cache(folder: Path) -> None:
+    """Release 0.2.0 kept a copy of the vectors there, which must not outlive a removed one."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for file in folder.iterdir():
+            if file.suffix in (".json", ".array"):
+                file.unlink()
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def _stamped(patch: Patch, previous: str, revision: str) -> Patch:

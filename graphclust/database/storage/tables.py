@@ -10,8 +10,9 @@ import polars as pl
 
 from ...core.graph import Graph
 from .. import columns
+from ..geometry import no_arcs
 from ..runs import JSON_FIELDS
-from ..schema import EDGE, FORMAT, RUN, Schema, encode_meta, schema
+from ..schema import EDGE, FORMAT, GRAPHS, RUN, Schema, encode_meta, schema
 from ..state import State, no_rows
 from . import branches
 
@@ -35,7 +36,7 @@ def table(state: State, name: str) -> pl.DataFrame:
             ]
             return pl.DataFrame(rows, no_rows(RUN).schema)
         case "Item":
-            return item_rows(state, slice(None))
+            return item_rows(state)
         case "Cluster":
             sizes = np.bincount(state.labels)
             ids = pl.Series("id", np.flatnonzero(sizes))
@@ -53,7 +54,8 @@ def table(state: State, name: str) -> pl.DataFrame:
                 representative=representative, provisional=state.provisional
             )
         case "NEAR" | "LINKED":
-            graph = (state.graph if name == "NEAR" else state.linked) or State().graph
+            lists = state.near if name == "NEAR" else state.linked
+            graph = no_arcs(0) if lists is None else lists.whole
             return arc_rows(state.seq, graph, graph.sources(), slice(None))
         case "EDGE":
             return no_rows(EDGE) if state.edges is None else state.edges
@@ -61,17 +63,21 @@ def table(state: State, name: str) -> pl.DataFrame:
             return state.corrections.filter(kind=name.lower()).drop("kind")
 
 
-def all_tables(state: State) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Each table by name, one at a time."""
+def all_tables(state: State, graphs: bool = True) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Each table by name, one at a time. Without `graphs`, those two are empty."""
     tree = branches.to_tables(state.tree, state.seq)
-    return ((name, tree[name] if name in tree else table(state, name)) for name in schema_of(state))
+    for name in schema_of(state):
+        yield (
+            name,
+            tree[name] if name in tree else table(state if graphs or name not in GRAPHS else State(), name),
+        )
 
 
-def item_rows(state: State, rows: np.ndarray | slice) -> pl.DataFrame:
-    frame = state.items[rows]
+def item_rows(state: State, rows: np.ndarray | None = None) -> pl.DataFrame:
+    frame = state.items if rows is None else state.items[rows]
     if state.vectors is None:
         return frame
-    vectors = state.vectors[rows]
+    vectors = state.vectors.whole if rows is None else state.vectors[rows]
     return frame.with_columns(pl.Series("vector", vectors, pl.Array(pl.Float32, vectors.shape[1])))
 
 

@@ -31,7 +31,7 @@ class Records:
             closest(clustering.node_graph),
         )
         self.pictures = Pictures(self.items, folders)
-        self.columns = user_columns(clustering)
+        self.columns = user_columns(clustering.items, bool(clustering.names))
         names = [column.name for column in self.columns]
         text = self.items.text_column
         self.text = names.index(text) if text in names else None

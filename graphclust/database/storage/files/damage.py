@@ -37,38 +37,49 @@ class DamageError(DatabaseError):
         )
 
 
-def verified(path: Path) -> Seal | None:
-    """The seal of a sound file, or None if it has none to go by."""
-    found, damaged = inspect(path)
-    header = seal.header(path)
-    if found is None or damaged:
-        check_version(path, int.from_bytes(header[4:12], "little"), exact=bool(damaged))
-    if found is not None and damaged:
-        raise DamageError(path, f"{path} is damaged {_where(path, found, damaged)}")
+def verified(path: Path) -> list[Seal]:
+    """The seals of a sound file's parts; none if it has none to go by."""
+    parts, header = inspect(path), seal.header(path)
+    pages = parts[0][1] if parts and not parts[0][0].start else []
+    if not parts or pages:
+        check_version(path, int.from_bytes(header[4:12], "little"), exact=bool(pages))
+    if parts and parts[0][0].start:
+        raise DamageError(path, f"{path} is damaged before byte {parts[0][0].start:,}")
+    for found, damaged in parts:
+        if damaged:
+            raise DamageError(path, f"{path} is damaged {_where(path, found, damaged)}")
     if header[44] == 2 and int.from_bytes(header[45:], "little") * PAGE > path.stat().st_size:
         raise DatabaseError(f"{path} is damaged, or not a graphclust database: its end is cut off")
-    return found
+    if len(parts) == 1 and parts[0][0].chained:
+        raise cut_off(path)
+    return [found for found, _ in parts]
 
 
-def inspect(path: Path) -> tuple[Seal | None, list[int]]:
-    """The file's seal and its damaged blocks. Writing with LadybugDB itself voids the seal."""
-    found = Seal.of(path)
-    if found is None:
-        return None, []
-    damaged, header = found.damaged_blocks(path), seal.header(path)
-    same_file = header[:4] == found.header[:4] and header[28:44] == found.header[28:44]
-    if len(damaged) > 1 and same_file and header != found.header:
-        return None, []
-    return found, damaged
+def inspect(path: Path) -> list[tuple[Seal, list[int]]]:
+    """The seal of each part, and its damaged blocks. Writing with LadybugDB itself voids a lone seal."""
+    parts = [(found, found.damaged_blocks(path)) for found in seal.chain(path)]
+    lone = len(parts) == 1 and not parts[0][0].chained
+    return [] if lone and len(parts[0][1]) > 1 and _rewritten(parts[0][0], seal.header(path)) else parts
+
+
+def cut_off(path: Path) -> DamageError:
+    return DamageError(path, f"{path} is damaged: its end is cut off")
+
+
+def _rewritten(found: Seal, header: bytes) -> bool:
+    return header[:4] == found.header[:4] and header[28:44] == found.header[28:44] and header != found.header
 
 
 def _where(path: Path, found: Seal, damaged: list[int]) -> str:
     start, stop = damaged[0] * found.block, min((damaged[-1] + 1) * found.block, found.size)
-    place = f"between bytes {start:,} and {stop:,}"
+    place = f"between bytes {found.start + start:,} and {found.start + stop:,}"
     with suppress(OSError, DatabaseError), tempfile.TemporaryDirectory(prefix="graphclust-") as folder:
         copy = Path(shutil.copyfile(path, Path(folder, "db")))
         if found.repair(copy, damaged):
-            return f"{place}, too widely to be repaired"
+            foreign = not found.start and _rewritten(found, seal.header(path))
+            return f"{place}, " + ("as by another program" if foreign else "too widely to be repaired")
+        if found.start:
+            return f"{place}, in its snapshot or its latest commands; a dump repairs all of it"
         pages = found.block // PAGE
         with closing(Engine(copy)) as engine:
             hit = engine.columns_in([range(i * pages, (i + 1) * pages) for i in damaged])

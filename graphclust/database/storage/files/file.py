@@ -2,11 +2,14 @@
 
 LadybugDB creates and deletes `NAME.tmp`, `NAME.shadow` and other files beside the one it writes, whoever
 made them, and for everyone to read. So it writes only through a hard link in a private work folder.
+
+A large file is a chain of sealed parts, of which none ever changes: there the log becomes one more part.
 """
 
 import os
 import shutil
 import sys
+import tempfile
 import time
 import uuid
 import warnings
@@ -15,11 +18,12 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from ...._utils.signature import is_database, is_neo4j
+from ...._utils.signature import is_database
 from ....core.errors import DatabaseError
 from ...schema import Patch, revision_in, schema_in
 from ..engine import Engine, LockConflict, side_files
 from . import damage, log, seal
+from .access import check_path, check_room, copy_access, copy_range, link_or_copy, sync_folder
 from .damage import DamageError
 from .lock import Lock, creating
 from .seal import Seal
@@ -36,12 +40,15 @@ class DatabaseFile:
         check_path(path, read_only)
         self.path = path.resolve()
         self.created, self.forked = False, False
+        self._copy: Path | None = None  # see `repaged`
         self._log, self._work = Path(f"{self.path}.wal"), Path(f"{self.path}.graphclust-work")
         self._link, self._draft = self._work / "link", self._work / "draft"
         self._engine = Engine(self.path)
+        self.parts: list[Seal] = []  # of a chain
         self._lock = self._locked(read_only, create)
         _open_files.add(self)
         try:
+            self._drop_torn_part(read_only)
             self._verify()
             if self._needs_recovery():
                 self._recover(read_only)
@@ -50,9 +57,46 @@ class DatabaseFile:
             raise
 
     def reader(self) -> Engine:
-        """The engine, on a file that holds every commit."""
-        self.merge()
+        """The engine, on a file whose pages hold every commit unless it is a chain."""
+        if not self.parts:
+            self.merge()
         return self._engine
+
+    def commits(self) -> list[Patch]:
+        """Those of a chain, since its snapshot."""
+        records = b"".join(part.read(self.path) for part in self.parts[2:])
+        return [patch for patch, _ in log.decode(records)] + self._committed()
+
+    def repaged(self, change: Callable[[Path], None], shared: bool) -> None:
+        """Let `change` write a copy of a chain's pages, which then takes their place.
+
+        While others read the file, or if it cannot be written, `reader` has the copy until `close`.
+        """
+        self.merge()
+        self._drop_copy()
+        writable, (pages, *rest) = self._writable(), self.parts
+        if writable:
+            self._work.mkdir(0o700, exist_ok=True)
+        self._copy = Path(tempfile.mkdtemp(prefix="copy-", dir=self._work if writable else None), "db")
+        try:
+            check_room(self._copy, self.path.stat().st_size // 2)
+            self._verify_again()
+            copy_range(self.path, self._copy, 0, pages.size)
+            change(self._copy)
+            if not (writable and (not shared or self._lock.try_alone())):
+                self._engine.close()
+                self._engine = Engine(self._copy, self.path)
+                return
+            try:
+                seal.apply(self._copy, chained=True)
+                copy_range(self.path, self._copy, pages.end, rest[-1].end)
+                self._install(self._copy)
+            finally:
+                self._lock.change(shared)
+        except BaseException:
+            self._drop_copy()
+            raise
+        self._drop_copy()
 
     def append(self, patch: Patch) -> None:
         """Commit a patch: write it to the log, and then its end to the seal."""
@@ -66,7 +110,7 @@ class DatabaseFile:
             now = now.pointing(self.path, uuid.uuid4().bytes, 0)
             self._log.touch(0o600, exist_ok=False)
             record = log.SIGNATURE + now.token + record
-            _sync_folder(self.path.parent)
+            sync_folder(self.path.parent)
         copy_access(self.path, self._log)
         with self._log.open("r+b") as file:
             file.seek(now.logged)
@@ -80,9 +124,10 @@ class DatabaseFile:
         """Move the log's commits into the file. If this is interrupted, the next opening finishes it."""
         if not (self._logged() or self._interrupted()):
             return
+        if self.parts:
+            return self._chain_log()
         self._engine.close()
-        if time.monotonic() - self._checked > FRESH:  # else new damage would be sealed in
-            self._verify()
+        self._verify_again()
         patches = self._committed()
         check_room(self.path, self._logged())
         with self._work_folder():
@@ -112,7 +157,6 @@ class DatabaseFile:
             if keep is not None:
                 link_or_copy(self.path, keep)
             before()
-            self._engine.close()
             self._install(self._draft)
 
     def close(self, discard: bool = False, merge: bool = True) -> None:
@@ -123,6 +167,7 @@ class DatabaseFile:
             if merge and not discard:
                 self._merge_if_possible()
             self._engine.close()
+            self._drop_copy()
             if discard:
                 self.path.unlink(missing_ok=True)
         finally:
@@ -138,7 +183,9 @@ class DatabaseFile:
     def _seal(self) -> Seal | None:
         """None also if another program has written the file since it was sealed."""
         found = Seal.of(self.path)
-        return found if found is not None and found.header == seal.header(self.path) else None
+        return (
+            found if found is not None and (found.chained or found.header == seal.header(self.path)) else None
+        )
 
     def _locked(self, read_only: bool, create: Callable[[Path], None]) -> Lock:
         if not self.path.exists():
@@ -157,8 +204,55 @@ class DatabaseFile:
         return Lock(self.path, shared=read_only)
 
     def _verify(self) -> None:
-        damage.verified(self.path)
-        self._checked = time.monotonic()
+        self._note(damage.verified(self.path))
+
+    def _verify_again(self) -> None:
+        """Before a new seal is made, which would hide new damage."""
+        if time.monotonic() - self._checked > FRESH:
+            self._verify()
+
+    def _note(self, parts: list[Seal]) -> None:
+        self.parts, self._checked = parts if len(parts) > 1 else [], time.monotonic()
+
+    def _chain_log(self) -> None:
+        """Until the new part's footer is written, the log still counts: see `_drop_torn_part`."""
+        self._committed()
+        records, last = self._log.read_bytes()[log.START :], self.parts[-1]
+        check_room(self.path, len(records))
+        try:
+            self.parts.append(seal.append(self.path, [records], log.token(self._log) or bytes(16)))
+        except BaseException:
+            os.truncate(self.path, last.end)
+            raise
+        self._drop_log()
+
+    def _drop_torn_part(self, read_only: bool) -> None:
+        """Cut off what a killed writer had added of a part, all of which its log still holds."""
+        if Seal.of(self.path) is not None or (token := log.token(self._log)) is None:
+            return
+        last = seal.last_before(self.path, self.path.stat().st_size, 2 * self._log.stat().st_size + (1 << 16))
+        if last is not None and last.token == token and last.logged:
+            with self._alone(read_only):
+                os.truncate(self.path, last.end)
+
+    def _writable(self) -> bool:
+        return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+
+    @contextmanager
+    def _alone(self, read_only: bool) -> Iterator[None]:
+        if not self._writable():
+            raise DamageError(self.path, f"{self.path} has a log to merge, but cannot be written")
+        self._lock.change(shared=False)
+        yield
+        self._lock.change(shared=read_only)
+
+    def _drop_copy(self) -> None:
+        if self._copy is not None:
+            self._engine.close()
+            shutil.rmtree(self._copy.parent, ignore_errors=True)
+            self._copy, self._engine = None, Engine(self.path)
+            with suppress(OSError):
+                self._work.rmdir()
 
     def _logged(self) -> int:
         """The committed bytes of the log. Without a seal a merge was under way, and all of it counts."""
@@ -183,21 +277,18 @@ class DatabaseFile:
 
     def _recover(self, read_only: bool) -> None:
         """Finish the work of a writer that was killed."""
-        if not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
-            raise DamageError(self.path, f"{self.path} has a log to merge, but cannot be written")
-        self._lock.change(shared=False)
-        moved = self._format1_logs()
-        try:
-            for old, new in moved.items():
-                self._work.mkdir(0o700, exist_ok=True)
-                os.replace(old, new)
-            self.merge()
-        except DatabaseError:
-            for old, new in moved.items():
-                with suppress(FileNotFoundError):
-                    os.replace(new, old)
-            raise
-        self._lock.change(shared=read_only)
+        with self._alone(read_only):
+            moved = self._format1_logs()
+            try:
+                for old, new in moved.items():
+                    self._work.mkdir(0o700, exist_ok=True)
+                    os.replace(old, new)
+                self.merge()
+            except DatabaseError:
+                for old, new in moved.items():
+                    with suppress(FileNotFoundError):
+                        os.replace(new, old)
+                raise
 
     def _format1_logs(self) -> dict[Path, Path]:
         """LadybugDB's own logs, which format 1 kept beside the file, and their places in the work folder."""
@@ -252,9 +343,13 @@ class DatabaseFile:
             warnings.warn(f"{error}; your changes are safe in {self._log}, so keep it", stacklevel=1)
 
     def _install(self, new: Path) -> None:
+        self._engine.close()
         copy_access(self.path, new)
-        self._lock.replace(new)
-        _sync_folder(self.path.parent)
+        try:
+            self._lock.replace(new)
+        finally:
+            self._note(seal.chain(self.path))
+        sync_folder(self.path.parent)
 
     def _drop_log(self) -> None:
         """Delete a log of ours that holds no commit, as a kill at the wrong moment may leave."""
@@ -280,65 +375,14 @@ class DatabaseFile:
         unsealed = self.path.exists() and self._seal is None
         for file in [*self._work.glob("draft*"), *self._work.glob("link" if unsealed else "link*")]:
             file.unlink()
+        for folder in self._work.glob("copy-*"):  # of a reader that was killed
+            shutil.rmtree(folder)
 
     def _stale(self) -> DatabaseError:
         return DatabaseError(
             f"{self._log} is the log of another version of {self.path.name}, as after restoring a backup. "
             "Nothing was changed. To use the file as it is, move the log away"
         )
-
-
-def check_path(path: Path, must_exist: bool = False) -> None:
-    """Refuse a path that holds something else, or at which no database can be made."""
-    if is_neo4j(path):  # the message leaves out the address, which may hold a password
-        raise DatabaseError("a database is a file; `export DB neo4j://HOST` copies one to Neo4j")
-    if must_exist and not path.exists():
-        raise DatabaseError(f"there is no database {path}")
-    if path.exists() and not is_database(path):
-        if path.is_file() and Seal.of(path) is not None:
-            raise DamageError(path, f"{path} is damaged at its start")
-        raise DatabaseError(f"{path} is not a graphclust database; it is left as it is")
-    if not path.parent.is_dir():
-        raise DatabaseError(f"cannot create {path}: the folder {path.parent} does not exist")
-    if str(path.resolve()).encode(errors="replace").decode() != str(path.resolve()):
-        raise DatabaseError(f"LadybugDB needs a path in UTF-8; rename {os.fsencode(path.resolve())!r}")
-
-
-def check_room(path: Path, size: int) -> None:
-    """Refuse to write about `size` bytes without room to spare: LadybugDB aborts if its log does not fit."""
-    needed = 3 * size + (1 << 23)
-    if shutil.disk_usage(path.parent).free < needed:
-        raise DatabaseError(f"cannot write {path}: the disk has less than {needed >> 20} MB free")
-
-
-def copy_access(source: Path, target: Path) -> None:
-    """Let those read `target` who may read `source`, and nobody else."""
-    given, now = source.stat(), target.stat()
-    mode = given.st_mode & 0o777
-    if sys.platform != "win32" and (given.st_uid, given.st_gid) != (now.st_uid, now.st_gid):
-        try:
-            os.chown(target, given.st_uid if os.geteuid() == 0 else -1, given.st_gid)
-        except OSError:
-            mode &= ~0o070
-    if mode != now.st_mode & 0o777:
-        target.chmod(mode)
-
-
-def link_or_copy(source: Path, target: Path) -> None:
-    """Give a file that nobody will change a second name."""
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy(source, target)
-
-
-def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # not every system can
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _after_fork() -> None:

@@ -40,6 +40,15 @@ class Lock:
             except BlockingIOError:
                 raise self._in_use() from None
 
+    def try_alone(self) -> bool:
+        """As a reader, become the only user if there is no other."""
+        try:
+            self.change(shared=False)
+        except DatabaseError:
+            self.change(shared=True)  # a refused change has let go of the lock
+            return False
+        return True
+
     def replace(self, new: Path) -> None:
         """Rename `new` over the file, which is at no moment unlocked."""
         if sys.platform == "win32":
