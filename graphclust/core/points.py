@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._utils.arrays import frozen
+from ..kernels import prefetch_row
 from ..parallel import kernel, map_blocks
 from .space import Space, inverse_norm
 
@@ -71,7 +72,8 @@ class Points:
 def _norms(
     vectors: np.ndarray, rows: np.ndarray, which: np.ndarray, mean: np.ndarray, out: np.ndarray
 ) -> None:
-    for i in which:
+    for at, i in enumerate(which):
+        prefetch_row(vectors, rows[which[min(at + 3, len(which) - 1)]])
         x = vectors[rows[i]]
         factor, total = inverse_norm(x), np.float32(0)
         for t in range(len(x)):
@@ -102,7 +104,9 @@ def _measure(
         for t in range(len(x)):
             x[t] = own[t] * length
         for c in range(candidates.shape[1]):
-            j = candidates[i, c]
+            j, soon = candidates[i, c], candidates[i, min(c + 3, candidates.shape[1] - 1)]
+            if soon >= 0:
+                prefetch_row(other_vectors, other_rows[soon])
             if j < 0:
                 weights[i, c], values[i, c] = -np.inf, np.nan
                 continue

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._utils.arrays import frozen
+from ..kernels import prefetch_row
 from ..parallel import kernel, map_blocks
 
 Metric = Literal["cosine", "euclidean", "distance", "affinity", "graph"]
@@ -70,6 +71,7 @@ def inverse_norm(x: np.ndarray) -> np.float32:
 @kernel
 def _project(vectors: np.ndarray, rows: np.ndarray, mean: np.ndarray, unit: bool, out: np.ndarray) -> None:
     for i in range(len(rows)):
+        prefetch_row(vectors, rows[min(i + 3, len(rows) - 1)])
         x, point = vectors[rows[i]], out[i]
         factor = inverse_norm(x) if unit else np.float32(1)
         for t in range(len(x)):

@@ -4,7 +4,7 @@ Out: groups, components, sums of edges between clusters and Leiden communities, 
 """
 
 from .communities import degrees, leiden, local_moving, modularity, volumes
-from .dense import mlp_logits, random_pair_sqdistances
+from .dense import mlp_logits, prefetch_row, random_pair_sqdistances
 from .edges import aggregate, edges_between, symmetrize
 from .grouping import best_per_group, components, connect, groups, nearby_order, root
 
@@ -21,6 +21,7 @@ __all__ = [
     "mlp_logits",
     "modularity",
     "nearby_order",
+    "prefetch_row",
     "random_pair_sqdistances",
     "root",
     "symmetrize",

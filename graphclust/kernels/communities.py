@@ -225,18 +225,27 @@ def degrees(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """
     out = np.zeros(len(indptr) - 1)
     for i in range(len(out)):
-        for arc in range(indptr[i], indptr[i + 1]):
-            out[i] += weights[arc]
+        total = 0.0
+        for arc in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+            total += weights[arc]
+        out[i] = total
     return out
 
 
 def _visiting_order(n: int, rng: np.random.Generator) -> np.ndarray:
     """A random order of the nodes. A large graph's are shuffled in runs, which are faster to read."""
     run = min(n // 4096 + 1, 64)
-    order = (
-        rng.permutation(-(-n // run)).astype(np.int32)[:, None] * run + np.arange(run, dtype=np.int32)
-    ).ravel()
-    return order[order < n]
+    return _in_runs(rng.permutation(-(-n // run)), run, n)
+
+
+@kernel
+def _in_runs(runs: np.ndarray, length: int, n: int) -> np.ndarray:
+    order, filled = np.empty(n, np.int32), 0
+    for run in runs:
+        for node in range(run * length, min((run + 1) * length, n)):
+            order[filled] = node
+            filled += 1
+    return order
 
 
 @kernel
@@ -278,20 +287,26 @@ def _move_nodes(
             if not waiting[i]:
                 continue
             waiting[i] = False
-            own, count, cost = labels[i], 0, resolution * sizes[i]
-            first, last = np.uint64(indptr[i]), np.uint64(indptr[i + 1])
+            own, count, cost = labels[i], np.uint64(0), resolution * sizes[i]
+            first, last, rest = np.uint64(indptr[i]), np.uint64(indptr[i + 1]), totals[own] - sizes[i]
+            lead = 0.0  # of its own community over all the others together, which most nodes have
+            for arc in range(first, last if members[own] > 1 else first):
+                j = np.uint32(indices[arc])
+                lead += weights[arc] * np.float32(2 * (labels[j] == own) - 1 - (j == i))
+            if lead > (cost * rest).real and members[own] > 1:
+                continue
             for arc in range(first, last):
                 if indices[arc] != i and weights[arc] > 0:
                     other = np.uint32(labels[np.uint32(indices[arc])])
                     seen[count] = other
-                    count += links[other] == 0
+                    count += np.uint64(links[other] == 0)
                     links[other] += weights[arc]
-            rest = totals[own] - sizes[i]
             best, most = np.int64(own), links[own] - (cost * rest).real
             most += 1e-9 * (links[own] + cost.real * totals[own].real)  # rounding must not move a node
             if most < 0 and members[own] > 1:
                 best, most = np.int64(unused[n_unused - 1]), 0.0
-            for other in seen[:count]:
+            for at in range(count):
+                other = seen[at]
                 if links[other] > most and other != own:  # else its total need not be fetched
                     gain = links[other] - (cost * totals[other]).real
                     if gain > most:
@@ -328,20 +343,19 @@ def _refine(
     for i in order:
         if not alone[i]:
             continue
-        count = 0
+        count, own, size = np.uint64(0), labels[i], sizes[i]
         for arc in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
             j = np.uint32(indices[arc])
-            if labels[j] == labels[i] and j != i and weights[arc] > 0:
-                other = np.uint32(parts[j])
-                seen[count] = other
-                count += links[other] == 0
-                links[other] += weights[arc]
+            counts = (labels[j] == own) & (j != i) & (weights[arc] > 0)  # no branch, which would often miss
+            other = np.uint32(parts[j])
+            seen[count] = other
+            count += np.uint64((links[other] == 0) & counts)
+            links[other] += weights[arc] * np.float32(counts)
         best, most = np.int64(i), 0.0
-        for other in seen[:count]:
-            gain = links[other] - resolution * (sizes[i] * totals[other]).real
-            links[other] = 0
-            if gain > most:
-                best, most = np.int64(other), gain
+        for at in range(count):
+            other = seen[at]
+            gain = links[other] - resolution * (size * totals[other]).real
+            links[other], best, most = 0, np.int64(other) if gain > most else best, max(gain, most)
         if best != i:
             parts[i], alone[best] = best, False
             totals[best] += sizes[i]

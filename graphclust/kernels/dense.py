@@ -1,15 +1,17 @@
 """Small computations on dense rows."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
 
-from .._utils.arrays import frozen
 from ..parallel import kernel
 from . import tiles
-from .tiles import LANES, ROWS
+from .tiles import F32, I32, I64, LANES, ROWS, Emitter, emitted, prefetch
 
-_narrow, _wide = (tiles.tile(count * LANES, integers=False) for count in (1, 2))
+STRIP = 2 * LANES  # rows that go through all the layers together
 
 
 def mlp_logits(layers: Sequence[np.ndarray], features: np.ndarray) -> np.ndarray:
@@ -20,6 +22,7 @@ def mlp_logits(layers: Sequence[np.ndarray], features: np.ndarray) -> np.ndarray
     layers : sequence of ndarray of shape (inputs + 1, outputs)
         Each layer's weights, with its bias as the last row.
     features : ndarray of shape (n, inputs)
+        Fortran order is the quickest.
 
     Returns
     -------
@@ -34,31 +37,70 @@ def mlp_logits(layers: Sequence[np.ndarray], features: np.ndarray) -> np.ndarray
     >>> mlp_logits(absolute, np.array([[-2.0], [3.0]]))
     array([2., 3.])
     """
+    if tiles.has("avx512f") and _fits(layers, features):
+        features = features if features.strides[0] == 4 else np.asfortranarray(features)
+        lines = features.ctypes.data, features.strides[1] // 4, len(features)
+        weights = np.concatenate([layer.ravel() for layer in layers])
+        return _forward(*lines, weights, np.array([layer.shape for layer in layers]))
     for layer in layers[:-1]:
-        fits = features.dtype == layer.dtype == np.float32 and features.shape[1] + 1 == len(layer) > 1
-        if fits and layer.shape[1] % LANES == 0 and tiles.has("avx512f"):
-            features = _layer(frozen(features), frozen(layer))
-        else:
-            features = features @ layer[:-1]
-            _add_bias_relu(features, layer[-1].copy())
+        features = features @ layer[:-1]
+        _add_bias_relu(features, layer[-1].copy())
     return features @ layers[-1][:-1, 0] + layers[-1][-1, 0]
 
 
+def _fits(layers: Sequence[np.ndarray], features: np.ndarray) -> bool:
+    """Whether the arrays are of the type and the shapes that `_forward` takes."""
+    width = features.shape[1]
+    for layer in layers:
+        if layer.dtype != np.float32 or not 0 < width == len(layer) - 1:
+            return False
+        if (width := layer.shape[1]) % ROWS and layer is not layers[-1]:
+            return False
+    return features.dtype == np.float32 and width == 1
+
+
+def _units(count: int, e: Emitter, weights: Any, inputs: Any, width: Any, given: Any, out: Any) -> None:
+    """Some units of a layer for a strip of rows, from lines to lines. ReLU follows, if they are several."""
+    units = [e.add(weights, I64(4 * unit)) for unit in range(count)]
+    biases = [[e.splat(e.word(unit, e.mul(inputs, width), F32))] * 2 for unit in units]
+    for unit, sums in enumerate(e.products(units, width, inputs, given, I64(STRIP), biases)):
+        for half, total in enumerate(sums):
+            zero = total.type(None)
+            total = e.select(e.fcmp_ordered(">", total, zero), total, zero) if count > 1 else total
+            e.put(total, out, STRIP * unit + LANES * half)
+
+
+_hidden, _output = (emitted(partial(_units, count)) for count in (ROWS, 1))
+
+
 @kernel
-def _layer(rows: np.ndarray, layer: np.ndarray) -> np.ndarray:
-    (n, inputs), width = rows.shape, layer.shape[1]
-    out = np.empty((n, width), np.float32)
-    for first in range(0, n, 8 * ROWS):
-        for column in range(0, width, 2 * LANES):
-            weights = layer.ctypes.data + 4 * column
-            for row in range(first, min(first + 8 * ROWS, n), ROWS):
-                left = rows.ctypes.data + 4 * row * inputs, min(ROWS, n - row), inputs
-                right = weights, width, weights + 4 * inputs * width
-                if column + LANES < width:
-                    _wide(*left, *right, out.ctypes.data + 4 * (row * width + column), width)
-                else:
-                    _narrow(*left, *right, out.ctypes.data + 4 * (row * width + column), width)
-    return out
+def _forward(features: int, stride: int, n: int, weights: np.ndarray, shapes: np.ndarray) -> np.ndarray:
+    """Each feature is a line of n words, `stride` after the one before. The layers' weights come in turn."""
+    out, lines = np.empty(n + STRIP, np.float32), shapes[:, 0].max()
+    memory = np.zeros((2 * lines + 1) * STRIP, np.float32)
+    memory = memory[-np.int64(memory.ctypes.data) % 64 // 4 :]
+    for first in range(0, n, STRIP):
+        given, layer = np.int64(memory.ctypes.data), np.int64(weights.ctypes.data)
+        for line in range(shapes[0, 0] - 1):
+            _copy(features + 4 * (first + line * stride), given + 4 * STRIP * line, n - first)
+        made = given + 4 * STRIP * lines
+        for at in range(len(shapes) - 1):
+            inputs, width = shapes[at, 0] - 1, shapes[at, 1]
+            for unit in range(0, width, ROWS):
+                _hidden(layer + 4 * unit, inputs, width, given, made + 4 * STRIP * unit)
+            given, made, layer = made, given, layer + 4 * (inputs + 1) * width
+        _output(layer, shapes[-1, 0] - 1, 1, given, out.ctypes.data + 4 * first)
+    return out[:n]
+
+
+@emitted
+def _copy(e: Emitter, source: Any, target: Any, count: Any) -> None:
+    """A strip of one line, with zeros for the words past `count`."""
+    kind, limit = ir.VectorType(F32, LANES), e.splat(e.trunc(count, I32))
+    for start in range(0, STRIP, LANES):
+        wanted = e.icmp_signed("<", limit.type(list(range(start, start + LANES))), limit)
+        place = e.at(source, start, kind)
+        e.put(e.named("llvm.masked.load.v16f32.p0", kind, place, I32(4), wanted, kind(None)), target, start)
 
 
 @kernel
@@ -67,6 +109,27 @@ def _add_bias_relu(rows: np.ndarray, bias: np.ndarray) -> None:
         for t in range(len(bias)):
             value = rows[i, t] + bias[t]
             rows[i, t] = value if value > 0 else np.float32(0)
+
+
+@kernel
+def prefetch_row(table: np.ndarray, row: int) -> None:
+    """Start to load a row into the cache, for a kernel that will soon read it out of order.
+
+    Parameters
+    ----------
+    table : ndarray
+        In C order. Of a long row only the start is asked for: the processor follows on by itself.
+    row : int
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from graphclust.kernels import prefetch_row
+    >>> prefetch_row(np.zeros((3, 2)), 1)
+    """
+    start = np.int64(table.ctypes.data) + table.strides[0] * np.int64(row)
+    for address in range(start & -64, start + min(table.strides[0], 1024), 64):
+        prefetch(address)
 
 
 def random_pair_sqdistances(sample: np.ndarray, count: int) -> np.ndarray:

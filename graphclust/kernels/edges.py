@@ -63,20 +63,28 @@ def _aggregate(
     for i in members[starts[first] : starts[last]]:
         most += indptr[i + 1] - indptr[i]
     degrees, targets = np.empty(last - first, np.int64), np.empty(most + 1, np.int32)
-    sums, totals, filled = np.empty(most, np.float32), np.zeros(len(starts)), 0
+    sums, totals, filled = np.empty(most + 1, np.float32), np.zeros(len(starts)), np.uint64(0)
     for cluster in range(first, last):
-        begin = filled
-        for i in members[starts[cluster] : starts[cluster + 1]]:
+        begin, inside, large = filled, 0.0, starts[cluster + 1] - starts[cluster] > 32
+        for at in range(starts[cluster], starts[cluster + 1]):
+            i = np.uint64(members[at])
             for arc in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
                 other = np.uint32(labels[np.uint32(indices[arc])])
+                if (
+                    large and other == cluster and totals[other] != 0
+                ):  # a sum in memory would wait for the last
+                    inside += weights[arc]
+                    continue
                 targets[filled] = other
-                filled += totals[other] == 0
+                filled += np.uint64(totals[other] == 0)
                 totals[other] += weights[arc]
+        totals[cluster] += inside
         end, filled = filled, begin
-        for other in targets[begin:end]:
-            if totals[other] != 0:
-                targets[filled], sums[filled], totals[other] = other, totals[other], 0
-                filled += 1
+        for place in range(begin, end):
+            other = np.uint32(targets[place])
+            targets[filled], sums[filled] = other, totals[other]
+            filled += np.uint64(totals[other] != 0)
+            totals[other] = 0
         degrees[cluster - first] = filled - begin
     return degrees, targets[:filled], sums[:filled]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.points import Points
 from ..parallel import kernel, map_blocks
-from . import vnni
+from . import fused
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,8 @@ class Codes:
 
 
 def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """`left @ right.T`; int8 rows give exact int32 sums."""
-    return vnni.products(left, right) if left.dtype == np.int8 else left @ right.T
+    """`left @ right.T`. int8 comes here only on a Dask worker whose processor is not like the client's."""
+    return left.astype(np.float32) @ right.T.astype(np.float32) if left.dtype == np.int8 else left @ right.T
 
 
 def float_type(points: Points) -> type:
@@ -68,7 +68,7 @@ def fast_type(points: Points, others: int | None = None) -> type:
         len(points) * (others or len(points)) * points.dim > (4e8 if points.dim > 64 else 8e11)
         and points.dim > 32
     )
-    return np.int8 if large and vnni.available() else float_type(points)
+    return np.int8 if large and fused.serves(np.int8) else float_type(points)
 
 
 @kernel
@@ -80,5 +80,5 @@ def _round(points: np.ndarray, out: np.ndarray, scale: np.ndarray) -> None:
             top = max(top, bits[i, t] & 0x7FFFFFFF)  # as integers, the maximum vectorises
         scale[i] = max(np.int32(top).view(np.float32) / 127, 1e-30)
         factor = np.float32(1) / scale[i]
-        for t in range(points.shape[1]):
-            out[i, t] = np.int8(np.int32(np.rint(points[i, t] * factor)))
+        for t in range(points.shape[1]):  # the sum's last bits are the rounded number, as np.rint gives it
+            out[i, t] = np.int8(np.float32(points[i, t] * factor + np.float32(3 << 22)).view(np.int32))

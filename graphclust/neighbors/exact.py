@@ -1,17 +1,18 @@
 """The exact engine: blocked matrix products with a fused top-k."""
 
-import threading
+from functools import partial
 
 import numpy as np
 
 from .. import progress
 from ..core.points import Points
-from ..parallel import kernel, map_blocks
-from .codes import Codes, float_type, products
-from .shortlist import Found, Shortlist, rescore, spare, unpack
+from ..kernels import nearby_order
+from ..parallel import even_block_size, map_blocks, threads
+from . import fused
+from .codes import Codes, fast_type, float_type
+from .shortlist import Cells, Found, Shortlist, rescore, spare, unpack
 
-TILE = 1 << 11  # base points in one product; with fewer, threads queue for the interpreter
-SIDE = 720  # of a square tile; a power of two would transpose slowly
+SIDE = 768  # of a square tile, at most
 CHUNK = 1 << 16  # base points held as codes at a time
 MARGIN = 2.5  # standard errors of rounding between a list's last entry and the best candidate left out
 
@@ -40,17 +41,22 @@ def among(points: Points, k: int) -> Found:
     """Each point's k nearest others."""
     shortlist = Shortlist(Codes.of(points, float_type(points)), spare(k), np.arange(len(points)))
     offer_each_other(shortlist)
-    return rescore(points, points, shortlist.candidates(), k)
+    return rescored(shortlist, points, k)
 
 
 def among_rounded(points: Points, k: int) -> Found:
-    """As `among`, with int8 products. A list that rounding may have changed is searched again in floats."""
-    codes = Codes.of(points, np.int8)
+    """As `among`, with the quickest products. A list that rounding may have changed is searched again."""
+    dtype = fast_type(points)
+    dtype = np.float32 if dtype is np.float64 and fused.serves(np.float32) else dtype
+    codes = Codes.of(points, dtype)
     shortlist = Shortlist(codes, spare(k), np.arange(len(points)))
     offer_each_other(shortlist)
-    found = rescore(points, points, shortlist.candidates(), k)
+    found = rescored(shortlist, points, k)
+    if dtype is float_type(points):
+        return found
     last = np.square(found[2][:, -1]) if points.space.is_distance else 2 - 2 * found[1][:, -1]
-    return searched_again(found, points, unpack(shortlist.keys[:, 0])[1] < last + MARGIN * codes.error())
+    error = codes.error() + 4 * np.finfo(np.float32).eps * (codes.square + last)
+    return searched_again(found, points, unpack(shortlist.keys[:, 0])[1] < last + MARGIN * error)
 
 
 def searched_again(found: Found, points: Points, unsure: np.ndarray) -> Found:
@@ -63,42 +69,51 @@ def searched_again(found: Found, points: Points, unsure: np.ndarray) -> Found:
 
 
 def offer_each_other(shortlist: Shortlist) -> None:
-    """Compare every query with every other. One product of two tiles serves both."""
-    codes, ids = shortlist.queries, np.arange(len(shortlist.queries), dtype=np.int32)
-    tiles = [slice(start, start + SIDE) for start in range(0, len(ids), SIDE)]
-    locks = [threading.Lock() for _ in tiles]
+    """Compare every query with every other. One product of two tiles serves both.
 
-    def rate(query_ids: int, base: int, dots: np.ndarray) -> None:
-        with locks[query_ids]:
-            shortlist.rate(ids[tiles[query_ids]], dots, codes[tiles[base]], ids[tiles[base]])
+    Tiles meet as in a round-robin tournament, so that no two threads touch one list at the same time.
+    """
+    codes, ids = shortlist.queries, np.arange(n := len(shortlist.queries), dtype=np.int32)
+    count = 2 * max(-(-n // (2 * SIDE)), 1)
+    if fused.serves(codes.dtype):  # whose rounding does not depend on the tiles
+        count = min(count, 2 * threads() * (n // (8 * SIDE * threads()) + 1))
+    tiles = [slice(n * at // count, n * (at + 1) // count) for at in range(count)]
 
-    def row(i: int, _: int) -> None:
-        for j in range(i, len(tiles)):
-            dots = products(codes.rows[tiles[i]], codes.rows[tiles[j]])
-            rate(i, j, dots)
-            if j > i:
-                rate(j, i, _transposed(dots))
+    def within(at: int, _: int) -> None:
+        end = tiles[at].stop
+        for start in range(tiles[at].start, end, SIDE // 4):
+            strip = slice(start, min(start + SIDE // 4, end))
+            shortlist.offer(Cells.one(strip, strip), codes, ids)
+            shortlist.offer(Cells.one(slice(strip.stop, end), strip), codes, ids, mirror=shortlist)
 
-    map_blocks(row, len(tiles), 1, "Finding neighbours" if len(ids) > CHUNK // 2 else None)
+    def between(turn: int, at: int, _: int) -> None:
+        a, b = (turn + at) % (count - 1), (turn - at) % (count - 1) if at else count - 1
+        shortlist.offer(Cells.one(tiles[a], tiles[b]), codes, ids, mirror=shortlist)
+
+    with progress.step("Finding neighbours" if n > CHUNK // 2 else None, count - 1) as advance:
+        map_blocks(within, count, 1)
+        for turn in range(count - 1):
+            map_blocks(partial(between, turn), count // 2, 1)
+            advance(1)
 
 
-@kernel
-def _transposed(matrix: np.ndarray) -> np.ndarray:
-    height, width = matrix.shape
-    out = np.empty((width, height), matrix.dtype)
-    for start in range(0, height, 16):
-        for t in range(width):
-            for r in range(np.uint64(start), np.uint64(min(start + 16, height))):
-                out[t, r] = matrix[r, t]
-    return out
+def rescored(shortlist: Shortlist, points: Points, k: int) -> Found:
+    """`rescore` for points among themselves, in an order that keeps neighbours in the cache."""
+    closest = shortlist.best_first()[:, :4].astype(np.int32).clip(0)
+    order = nearby_order(np.arange(len(points) + 1) * closest.shape[1], closest.ravel())
+    return rescore(points, points, shortlist.candidates(), k, order)
 
 
 def offer_all(shortlist: Shortlist, base: Codes, ids: np.ndarray) -> None:
-    """Compare every query with all of `base`."""
-
-    def block(a: int, b: int) -> None:
-        query_ids = np.arange(a, b, dtype=np.int32)
-        for start in range(0, len(base), TILE):
-            shortlist.offer(query_ids, base[start : start + TILE], ids[start : start + TILE])
-
-    map_blocks(block, len(shortlist.queries), 256)
+    """Compare every query with all of `base`. Threads divide whichever are more."""
+    queries, points = slice(0, len(shortlist.queries)), slice(0, len(base))
+    if len(base) > 16 * queries.stop:
+        size = even_block_size(len(base), 1 << 13)
+        map_blocks(
+            lambda a, b: shortlist.offer(Cells.one(queries, slice(a, b)), base, ids, True), len(base), size
+        )
+    else:
+        size = even_block_size(queries.stop, 1 << 9)
+        map_blocks(
+            lambda a, b: shortlist.offer(Cells.one(slice(a, b), points), base, ids), queries.stop, size
+        )

@@ -50,7 +50,7 @@ def _find(points: Points, k: int, search: Search, shards: Sequence[Any]) -> Foun
     if not k or engine == "exact":
         return among(points, k)
     if engine == "auto" and small:
-        return among_rounded(points, k) if rounded else among(points, k)
+        return among_rounded(points, k)
     if engine == "hnsw":
         return hnsw.search(points, k, search.seed)
     return ivf.search(points, k, search.seed, bounded=engine == "auto")

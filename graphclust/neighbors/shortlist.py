@@ -1,19 +1,19 @@
 """The best candidates so far of each query, fed by blocks of matrix products."""
 
-from contextlib import nullcontext
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
 from .._utils.arrays import frozen
 from ..core.points import Points
 from ..core.space import Space
 from ..parallel import kernel, map_blocks
+from . import fused
 from .codes import Codes, products
+from .keys import ALL, BEST, GROUP, empty, lowest_bit, push
 
 LANES = 64
+TILE = 1 << 11  # points in one product of BLAS; with fewer, threads queue for the interpreter
 Found = tuple[np.ndarray, np.ndarray, np.ndarray]  # (n, k) indices, weights and values; -1 pads the indices
 
 
@@ -27,11 +27,22 @@ def unpack(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
 
 
-class Shortlist:
-    """A max-heap per query of int64 keys: a squared distance's bits, then the candidate.
+class Cells(NamedTuple):
+    """Groups of queries, and for each the points to compare them with."""
 
-    Keys are totally ordered, so the outcome does not depend on the order of the offers.
-    """
+    query_starts: np.ndarray  # (cells + 1,) places in `query_ids`
+    query_ids: np.ndarray
+    starts: np.ndarray  # (cells + 1,) places in `members`
+    members: np.ndarray
+
+    @classmethod
+    def one(cls, queries: slice, points: slice) -> "Cells":
+        query_ids, members = (np.arange(span.start, span.stop, dtype=np.int32) for span in (queries, points))
+        return cls(np.array([0, len(query_ids)]), query_ids, np.array([0, len(members)]), members)
+
+
+class Shortlist:
+    """Each query's best keys, from the worst to the best: see `keys`."""
 
     def __init__(
         self,
@@ -39,49 +50,99 @@ class Shortlist:
         size: int,
         own: np.ndarray | None = None,
         within: np.ndarray | None = None,
-        repeats: bool = False,
+        rule: int = BEST,
     ) -> None:
         """Per query, `own` is a candidate to skip (itself, or -1), and `within` a limit on squared distance.
 
-        With `repeats`, a candidate may be offered more than once.
+        The `rule` is one of those in `keys`.
         """
-        self.queries, self.repeats = queries, repeats
+        self.queries, self.rule = queries, rule
         self.own = np.full(len(queries), -1, np.int32) if own is None else np.array(own, np.int32)
-        bits = np.array([np.inf] if within is None else within, np.float32)
-        self.keys = np.empty((len(queries), size), np.int64)
-        self.keys[:] = bits.view(np.int32).astype(np.int64)[:, None] << 32 | 0xFFFFFFFF
+        self._rows, self._locks = empty(len(queries), size, within), np.zeros(len(queries), np.uint8)
+        self.keys = self._rows[:, 2 * (rule == ALL) : size]
+        if rule == ALL:
+            self._rows[:, 1] = 2
 
-    def offer(self, query_ids: np.ndarray, base: Codes, ids: np.ndarray, lock: Any = None) -> None:
-        """Push `base`, numbered `ids`, on the heaps of `query_ids`. Threads that share heaps share a lock."""
-        queries, step = self.queries, max((1 << 19) // max(len(base), 1), 256)
-        for start in range(0, len(query_ids), step):
-            some = query_ids[start : start + step]
-            dots = products(queries.rows.take(some, 0), base.rows)
-            with lock or nullcontext():
-                self.rate(some, dots, base, ids)
+    def offer(
+        self,
+        cells: Cells,
+        base: Codes,
+        ids: np.ndarray,
+        shared: bool = False,
+        mirror: "Shortlist | None" = None,
+    ) -> None:
+        """Compare each cell's queries with its points of `base`, which are the candidates `ids`.
 
-    def rate(self, query_ids: np.ndarray, dots: np.ndarray, base: Codes, ids: np.ndarray) -> None:
-        """`offer`, for a caller that has the products (query_ids, base) already."""
-        queries = self.keys, self.own, query_ids, self.queries.scale, self.queries.square
-        _offer(*queries, dots, base.scale, base.square, ids, self.repeats)
+        `shared` says that other threads may offer to the same queries. `mirror` is a shortlist of `base`,
+        to which the queries are offered in turn.
+        """
+        if fused.serves(base.dtype):
+            lists = self._lists(shared)
+            theirs = (lists[0][:0], *lists[1:]) if mirror is None else mirror._lists(shared)
+            given = (
+                frozen(base.rows).view(np.int32),
+                frozen(base.scale),
+                frozen(base.square),
+                frozen(ids, np.int32),
+            )
+            ours = tuple(map(frozen, vars(self.queries).values()))
+            spans = tuple(map(frozen, cells, (np.int64, np.int32) * 2))
+            return fused.offer(ours, lists, given, theirs, spans, self.rule)
+        for cell in range(len(cells.starts) - 1):
+            asking = cells.query_ids[slice(*cells.query_starts[cell : cell + 2])]
+            for start in range(cells.starts[cell], cells.starts[cell + 1], TILE):
+                rows = cells.members[start : min(start + TILE, cells.starts[cell + 1])]
+                points, step = base[rows], max((1 << 19) // len(rows), 256)
+                for some in (asking[at : at + step] for at in range(0, len(asking), step)):
+                    queries = self.queries[some]
+                    dots = products(queries.rows, points.rows)
+                    self._rate(some, dots, points, ids[rows], shared)
+                    if mirror is not None:
+                        mirror._rate(rows, _transposed(dots), queries, some, shared)
 
     def candidates(self) -> np.ndarray:
-        """(queries, size) int32, in heap order; -1 for none."""
+        """(queries, size) int32; -1 for none."""
         return self.keys.astype(np.int32)
 
+    def best_first(self) -> np.ndarray:
+        return np.sort(self.keys) if self.rule == ALL else self.keys[:, ::-1]
 
-@intrinsic
-def _trailing_zeros(_: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(0))
+    def _lists(self, shared: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self._rows, self.own, self._locks[: None if shared else 0]
 
-    return bits(bits), generate
+    def _rate(
+        self, query_ids: np.ndarray, dots: np.ndarray, base: Codes, ids: np.ndarray, shared: bool
+    ) -> None:
+        queries = query_ids, self.queries.scale, self.queries.square
+        _offer(
+            *self._lists(shared),
+            self.keys.shape[1],
+            *queries,
+            dots,
+            base.scale,
+            base.square,
+            ids,
+            self.rule,
+        )
+
+
+@kernel
+def _transposed(matrix: np.ndarray) -> np.ndarray:
+    height, width = matrix.shape
+    out = np.empty((width, height), matrix.dtype)
+    for start in range(0, height, 16):
+        for t in range(width):
+            for r in range(np.uint64(start), np.uint64(min(start + 16, height))):
+                out[t, r] = matrix[r, t]
+    return out
 
 
 @kernel
 def _offer(
-    keys: np.ndarray,
+    rows: np.ndarray,
     own: np.ndarray,
+    locks: np.ndarray,
+    size: int,
     query_ids: np.ndarray,
     scales: np.ndarray,
     squares: np.ndarray,
@@ -89,22 +150,22 @@ def _offer(
     base_scales: np.ndarray,
     base_squares: np.ndarray,
     ids: np.ndarray,
-    repeats: bool,
+    rule: int,
 ) -> None:
-    size, width = keys.shape[1], dots.shape[1]
+    width = dots.shape[1]
     bits, lanes = np.empty(width, np.int32), np.empty(LANES, np.int32)
     flags = np.zeros((width + 63) // 64 * 64, np.uint8)
     words = flags.view(np.uint64)
     tops, terms = np.empty(len(query_ids), np.int64), np.empty((len(query_ids), 2), scales.dtype)
     for r, query in enumerate(query_ids):  # in a loop of their own, these cache misses overlap
-        tops[r], terms[r, 0], terms[r, 1] = keys[query, 0], scales[query], squares[query]
+        tops[r], terms[r, 0], terms[r, 1] = rows[query, 0], scales[query], squares[query]
     for r, query in enumerate(query_ids):
-        least = distance_bits(dots[r], terms[r, 0], terms[r, 1], base_scales, base_squares, bits)
+        least = _distance_bits(dots[r], terms[r, 0], terms[r, 1], base_scales, base_squares, bits)
         limit = np.int32(tops[r] >> 32)
         if least > limit:
             continue
-        heap = keys[query]
-        if np.int32(heap[0]) < 0 and size < LANES <= width:
+        best = rows[query]
+        if np.int32(best[0]) < 0 and size < LANES <= width:
             limit = min(limit, _initial_limit(bits, size + 1, lanes))
         for t in range(width):
             flags[t] = bits[t] <= limit
@@ -114,30 +175,18 @@ def _offer(
                 byte = words[np.uint64(start // 8 + t)] * np.uint64(0x0102040810204080) >> np.uint64(56)
                 hits |= byte << np.uint64(8 * t)
             while hits:
-                t = start + np.int64(_trailing_zeros(hits))  # type: ignore[call-arg, assignment]
+                t = start + lowest_bit(hits)
                 hits &= hits - np.uint64(1)
                 key = np.int64(bits[t]) << 32 | ids[t]
-                if key >= heap[0] or ids[t] == own[query]:
+                if key >= best[0] or ids[t] == own[query]:
                     continue
-                known = False
-                for place in range(size if repeats else 0):
-                    known |= np.int32(heap[place]) == ids[t]
-                if known:
-                    continue
-                place = 0
-                while 2 * place + 1 < size:
-                    child = 2 * place + 1
-                    child += heap[min(child + 1, size - 1)] > heap[child]
-                    if heap[child] <= key:
-                        break
-                    heap[place] = heap[child]
-                    place = child
-                heap[place] = key
+                lock = np.int64(locks.ctypes.data) + query if len(locks) else 0
+                push(np.int64(best.ctypes.data), len(best) // GROUP, key, lock, rule)
 
 
 @kernel
 def _initial_limit(bits: np.ndarray, count: int, lanes: np.ndarray) -> np.int32:
-    """A limit that at least `count` of `bits` are within, and few more. It fills an empty heap fast."""
+    """A limit that at least `count` of `bits` are within, and few more. It fills an empty row fast."""
     for t in range(LANES):
         lanes[t] = bits[t]
     for start in range(LANES, len(bits) - LANES + 1, LANES):
@@ -153,7 +202,7 @@ def _initial_limit(bits: np.ndarray, count: int, lanes: np.ndarray) -> np.int32:
 
 
 @kernel
-def distance_bits(
+def _distance_bits(
     dots: np.ndarray, scale: float, square: float, scales: np.ndarray, squares: np.ndarray, out: np.ndarray
 ) -> np.int32:
     """Squared distances as the bits of float32s, which order alike and vectorise; returns the least."""

@@ -11,7 +11,7 @@ import graphclust
 from graphclust import neighbors
 from graphclust.core.points import Points
 from graphclust.core.space import Space
-from graphclust.neighbors import codes, shortlist, vnni
+from graphclust.neighbors import codes, fused, keys, shortlist
 from graphclust.neighbors.ivf import cells, index
 from graphclust.neighbors.ivf import index as ivf_index
 
@@ -133,6 +133,7 @@ def test_recall_with_centres_looked_up_and_probes_in_waves(people, monkeypatch, 
     monkeypatch.setattr(cells, "LISTS_PER_POINT", 2)
     monkeypatch.setattr(index, "BATCH_PROBES", 1)
     monkeypatch.setattr(index, "PROBES_PER_POINT", 2)
+    monkeypatch.setattr(index.probing, "PROBE_BYTES", 0)
     plans, scan = [], index.Local.scan
     monkeypatch.setattr(index.Local, "scan", lambda s, plan, k: plans.append(plan) or scan(s, plan, k))
     graph = graphclust.knn_graph(x, 16, engine="partitioned", metric=metric)
@@ -147,13 +148,15 @@ def test_a_shortlist_is_the_start_of_the_sorted_offers(width, size, bound, repea
     rng = np.random.default_rng(seed)
     a, b = (rng.integers(-5, 6, (n, 6)).astype(np.float32) for n in (4, width))
     base, own, ids = codes.Codes.of(b, np.float32), rng.integers(-1, width, 4), np.arange(width, dtype="i4")
-    found = shortlist.Shortlist(codes.Codes.of(a, np.float32), size, own, np.full(4, bound), repeats)
+    found = shortlist.Shortlist(
+        codes.Codes.of(a, np.float32), size, own, np.full(4, bound), keys.DISTINCT * repeats
+    )
     cut = rng.integers(width)
     for part in slice(cut, None), slice(None if repeats else cut):
-        found.offer(np.arange(4, dtype="i4"), base[part], ids[part])
-    for keys, far, skipped in zip(np.sort(found.keys), cdist(a, b, "sqeuclidean"), own, strict=True):
+        found.offer(shortlist.Cells.one(slice(0, 4), slice(*part.indices(width)[:2])), base, ids)
+    for row, far, skipped in zip(found.best_first(), cdist(a, b, "sqeuclidean"), own, strict=True):
         best = [i for i in np.argsort(far, kind="stable") if far[i] <= bound and i != skipped][:size]
-        assert shortlist.unpack(keys)[0].tolist() == best + [-1] * (size - len(best))
+        assert shortlist.unpack(row)[0].tolist() == best + [-1] * (size - len(best))
 
 
 def test_int8_codes_give_nearly_the_same_products(people):
@@ -207,16 +210,56 @@ def test_bad_options_are_named(options):
         graphclust.knn_graph(np.eye(30, 20), **options)
 
 
-@given(st.integers(0, 40), st.integers(0, 100), st.integers(1, 300), st.booleans(), st.integers(0, 99))
-def test_int8_products_are_exact(height, width, words, extreme, seed):
+@pytest.mark.parametrize("by_blas", [False, True])
+@pytest.mark.parametrize("dtype", [np.int8, np.float32])
+@given(st.integers(0, 40), st.integers(0, 100), st.integers(1, 40), st.integers(1, 20), st.integers(0, 99))
+def test_one_product_fills_the_shortlists_of_both_sides(by_blas, dtype, height, width, words, size, seed):
     rng = np.random.default_rng(seed)
-    values = np.array([-127, 127] if extreme else range(-127, 128), np.int8)
-    left, right = (rng.choice(values, (n, 4 * words)) for n in (height, width))
-    expected = left.astype(np.int64) @ right.T.astype(np.int64)
-    np.testing.assert_array_equal(vnni.products(left, right), expected)
+    a, b = (rng.integers(-127, 128, (n, 4 * words)) for n in (height, width))
+    left, right = (
+        codes.Codes(x.astype(dtype), np.ones(len(x), "f"), (x * x).sum(1).astype("f")) for x in (a, b)
+    )
+    found, mirror = shortlist.Shortlist(left, size), shortlist.Shortlist(right, size)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vnni, "available", lambda: False)
-        np.testing.assert_array_equal(vnni.products(left, right), expected)
+        if by_blas:
+            patch.setattr(fused, "serves", lambda _: False)
+            patch.setattr(shortlist, "TILE", 70)
+        both = shortlist.Cells.one(slice(0, height), slice(0, width))
+        found.offer(both, right, np.arange(width, dtype="i4"), seed % 2 == 0, mirror)
+    far = ((a[:, None] - b) ** 2).sum(2)
+    for side, table in ((found, far), (mirror, far.T)):
+        ids, squares = (part[:, : table.shape[1]] for part in shortlist.unpack(side.best_first()))
+        assert np.array_equal(ids, np.argsort(table, kind="stable")[:, :size])
+        assert np.array_equal(squares, np.sort(table)[:, :size])
+
+
+def test_hundreds_of_centroids_are_the_nearest_ones():
+    x = np.random.default_rng(0).standard_normal((5200, 24), np.float32)
+    quantizer, far = (
+        cells.Quantizer.of(x[200:], np.zeros(5000), np.float32),
+        cdist(x[:200], x[200:], "sqeuclidean"),
+    )
+    within = np.where(np.arange(200) < 100, np.inf, np.sort(far)[:, 150] - 1e-3)
+    found, squares = shortlist.unpack(quantizer.search(codes.Codes.of(x[:200], np.float32), 400, within))
+    counts = (found >= 0).sum(1)
+    assert (
+        (counts[:100] == 400).mean() > 0.85 and counts[:100].min() > 250 and abs(counts[100:] - 150).max() < 3
+    )
+    np.testing.assert_allclose(squares[found >= 0], np.sort(far)[:, :400][found >= 0], rtol=1e-4)
+
+
+@pytest.mark.parametrize(("items", "bounded"), [(150_000, False), (400_000, False), (1_000_000, True)])
+def test_all_pairs_are_compared_while_that_costs_less_than_the_bound(items, bounded):
+    plan = index.ProbePlan(
+        cells.Quantizer.of(np.ones((1, 256), "f"), np.zeros(1), np.int8), np.full(items // 50, 50), 45
+    )
+    assert np.isfinite(plan.bounded().radius_factor) == bounded
+
+
+def test_a_small_search_in_few_dimensions_is_exact_where_float32_cannot_rank():
+    rng = np.random.default_rng(0)
+    x = (rng.choice([-50, 0, 50], (3000, 1)) + 0.01 * rng.standard_normal((3000, 3))).astype(np.float32)
+    assert recall(lists_of(graphclust.knn_graph(x, 8), 8), x, "euclidean") == 1
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])
@@ -229,7 +272,7 @@ def test_a_small_search_is_exact_where_rounding_cannot_rank(people, metric):
 
 def test_only_the_automatic_engine_is_bounded_on_noise(monkeypatch):
     monkeypatch.setattr("graphclust.neighbors.search.SMALL", 0)
-    monkeypatch.setattr("graphclust.neighbors.ivf.probing.MOST_PAIRS", 1500)
+    monkeypatch.setattr("graphclust.neighbors.ivf.probing.MOST_PAIRS", 1000)
     x = np.random.default_rng(0).standard_normal((6000, 48), np.float32)
     exact = graphclust.knn_graph(x, engine="exact").to_scipy() != 0
     bounded, whole = (graphclust.knn_graph(x, engine=engine) for engine in ("auto", "partitioned"))

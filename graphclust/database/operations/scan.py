@@ -1,6 +1,5 @@
 """Comparing a few vectors with all the stored ones, in one pass that keeps none of those in memory."""
 
-import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -9,13 +8,13 @@ import numpy as np
 from ...core.nodes import Nodes
 from ...core.points import Points
 from ...core.space import Space
-from ...neighbors.codes import Codes, fast_type, float_type, products
-from ...neighbors.shortlist import Found, Shortlist, rescore, spare, unpack
-from ...parallel import kernel, map_blocks
+from ...neighbors.codes import Codes, fast_type, float_type
+from ...neighbors.shortlist import Cells, Found, Shortlist, rescore, spare, unpack
+from ...parallel import map_blocks
 from ..geometry import Vectors
 
 T = TypeVar("T")
-BLOCK, TILE = 1 << 13, 1 << 9  # stored vectors that a thread takes at a time, and that one product does
+BLOCK = 1 << 12  # stored vectors that a thread takes at a time
 ROUNDED_FROM = 1e10  # multiplications from which int8 saves more than the rounding costs
 MARGIN = 5  # standard errors of rounding that cannot hide a neighbour
 
@@ -47,26 +46,16 @@ def nearest(
     large = rounded and len(queries) * len(nodes.first) * queries.dim > ROUNDED_FROM
     new = Codes.of(queries, fast_type(queries, len(nodes.first)) if large else float_type(queries))
     rounded = new.dtype is np.int8
-    shortlist, lock = Shortlist(new, spare(k) + k * rounded, own), threading.Lock()
+    shortlist, everyone = Shortlist(new, spare(k) + k * rounded, own), slice(0, len(new))
     slack = 1e-4 if new.dtype is not np.float64 else 1e-12  # of the squared lengths, for the floats' rounding
-    asking, squares = np.arange(len(new), dtype=np.int32), new.square * (1 - slack)
 
     def block(rows: np.ndarray, points: Points) -> np.ndarray:
-        codes, least = Codes.of(points, new.dtype), np.full(len(rows), np.inf, squares.dtype)
-        for start in range(0, len(rows), TILE):
-            tile = slice(start, start + TILE)
-            some, ids = codes[tile], nodes.of_item[rows[tile]]
-            for first in range(0, len(new), TILE):
-                part = slice(first, first + TILE)
-                dots = products(new.rows[part], some.rows)
-                with lock:
-                    shortlist.rate(asking[part], dots, some, ids)
-                if reach is not None:
-                    _least(dots, new.scale[part], squares[part], some.scale, least[tile])
-        if reach is None:
-            return rows[:0]
-        least += codes.square * (1 - slack) - MARGIN * codes.error(new)
-        return rows[least <= reach[rows] * (1 + 1e-5)]
+        codes, theirs = Codes.of(points, new.dtype), None
+        if reach is not None:
+            margin = slack * (codes.square + new.square.max()) + MARGIN * codes.error(new)
+            theirs = Shortlist(codes, 1, within=reach[rows] * (1 + 1e-5) + margin)
+        shortlist.offer(Cells.one(everyone, slice(0, len(rows))), codes, nodes.of_item[rows], True, theirs)
+        return rows[:0] if theirs is None else rows[theirs.candidates()[:, 0] >= 0]
 
     reached = over(vectors, np.sort(nodes.first), queries.space, block)
     named, places = np.unique(np.append(-1, shortlist.candidates()), return_inverse=True)
@@ -82,15 +71,3 @@ def nearest(
             for whole, part in zip(found, exact, strict=True):
                 whole[unsure] = part
     return found, np.concatenate([nodes.first[:0], *reached])
-
-
-@kernel
-def _least(
-    dots: np.ndarray, scales: np.ndarray, squares: np.ndarray, base_scales: np.ndarray, out: np.ndarray
-) -> None:
-    """Lower each column's entry to its least squared distance from a row, less its own squared length."""
-    for r in range(len(dots)):
-        square, twice = squares[r], scales[r] + scales[r]
-        for t in range(dots.shape[1]):
-            rest = square - twice * base_scales[t] * scales.dtype.type(dots[r, t])
-            out[t] = rest if rest < out[t] else out[t]

@@ -1,6 +1,5 @@
 """The two parts of an IVF index: the coarse quantizer, and the inverted lists of its cells."""
 
-import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,10 @@ from ...kernels import groups
 from ...parallel import even_block_size, map_blocks
 from ..codes import Codes
 from ..exact import offer_all
-from ..shortlist import Shortlist, unpack
+from ..keys import ALL, DISTINCT, GROUP
+from ..shortlist import Cells, Shortlist, unpack
 
+PILOT = 32  # centroids of a sample that stand for a large count
 FLAT_LIMIT = 4000  # up to this many centroids, comparing all is as quick as going through anchors
 LISTS_PER_CENTROID, LISTS_PER_POINT = 20, 7  # anchors' lists that hold it, and that it scans
 
@@ -35,16 +36,14 @@ class InvertedLists:
 
 
 def scan_cells(shortlist: Shortlist, base: Codes, members: InvertedLists, queries: InvertedLists) -> None:
-    """Compare each cell's members with the queries that probe it."""
-    lock = None if queries is members else threading.Lock()
+    """Compare each cell's members with the queries that probe it. `DISTINCT` keys need one thread."""
+    ids, shared = np.arange(len(base), dtype=np.int32), queries is not members and shortlist.rule != DISTINCT
 
     def block(a: int, b: int) -> None:
-        for cell in range(a, b):
-            inside, query = members[cell], queries[cell]
-            if len(inside) and len(query):
-                shortlist.offer(query, base[inside], inside, lock)
+        cells = Cells(queries.starts[a : b + 1], queries.members, members.starts[a : b + 1], members.members)
+        shortlist.offer(cells, base, ids, shared)
 
-    map_blocks(block, len(members), 16, "Finding neighbours")
+    map_blocks(block, len(members), max(len(members) // 256, 16), "Finding neighbours")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +68,18 @@ class Quantizer:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def search(self, points: Codes, count: int, within: np.ndarray | None = None) -> Shortlist:
-        """The `count` nearest centroids of each point, up to a squared distance."""
-        return _search_all(points, self.codes, count, within)
+    def search(self, points: Codes, count: int, within: np.ndarray | None = None) -> np.ndarray:
+        """The keys of each point's `count` nearest centroids up to a squared distance, nearest first.
+
+        For a large count, a sample of the centroids says how far to look, so a few points get fewer.
+        """
+        if count <= 4 * PILOT:
+            return _search_all(points, self.codes, count, within).best_first()
+        pilot = _search_all(points, self.codes[:: count * 4 // (3 * PILOT)], PILOT, within)
+        found = Shortlist(points, GROUP * (count // 3), within=unpack(pilot.keys[:, 0])[1], rule=ALL)
+        offer_all(found, self.codes, np.arange(len(self), dtype=np.int32))
+        keys = found.best_first()[:, :count]
+        return keys[:, : max(np.count_nonzero((keys.astype(np.int32) >= 0).any(0)), PILOT)]
 
     def look_up(self, points: Codes, count: int) -> np.ndarray:
         """The keys of `search`, nearest first, as far as the anchors' lists give them."""
@@ -79,16 +87,16 @@ class Quantizer:
 
         def block(a: int, b: int) -> None:
             if lists is None:
-                found = self.search(points[a:b], count)
+                found = _search_all(points[a:b], self.codes, count)
             else:  # on one thread, so that a centroid met twice always keeps the same rounding
-                found = Shortlist(points[a:b], count, repeats=True)
+                found = Shortlist(points[a:b], count, rule=DISTINCT)
                 scan_cells(
                     found,
                     self.codes,
                     lists,
                     _by_anchor(points[a:b], self.codes[: len(lists)], LISTS_PER_POINT),
                 )
-            keys[a:b] = np.sort(found.keys)
+            keys[a:b] = found.best_first()
 
         limit = (
             1 << 11 if lists is None else 640 * len(lists) // LISTS_PER_POINT

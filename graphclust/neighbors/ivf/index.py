@@ -79,7 +79,7 @@ class Local:
         codes, batch = self.codes, int(max(BATCH_PROBES, PROBES_PER_POINT * len(self.codes)) / plan.probes)
         probe = lru_cache(1)(lambda at: plan.probe(codes[at : at + batch], self.lookups[at : at + batch]))
         starts = range(0, len(codes), batch)
-        homes = np.concatenate([probe(start)[0] for start in starts])
+        homes = probe(0)[0] if len(starts) == 1 else plan.homes(codes, self.lookups)
         members = InvertedLists.of(homes, np.arange(len(codes), dtype=np.int32), len(plan.centroids))
         scan_cells(shortlist, codes, members, members)
         for start in reversed(starts):

@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...parallel import map_blocks
-from ..codes import Codes, products
+from ..codes import Codes
 from ..shortlist import unpack
 from .cells import Quantizer
 
 RECALL = 0.95  # the sample must show more, by three standard errors and by 15 points' worth
 LOOKUP_CELLS = 8  # cells to look up for each point
 CHEAP_PAIRS = 650  # per point: this many cost less than the other steps, so probe that far anyway
+PROBE_BYTES = 23_000  # choosing and visiting a cell costs about as much as comparing so many bytes of codes
 MOST_PAIRS = 100_000  # per point, in a bounded search
 OUTLIERS = 0.1  # the share of the points, those farthest from any centroid, compared with all centroids
 # Tried in turn: extra recall for what look-ups miss, and the share of widest radii that use no look-up.
@@ -38,14 +39,19 @@ class ProbePlan:
     probes: float = 1.0  # cells per point, on average
 
     def bounded(self) -> "ProbePlan":
-        """This plan or, if it compares more than MOST_PAIRS a point, one of the nearest cells only."""
+        """This plan or, if it costs more than MOST_PAIRS a point do, one of the nearest cells only."""
         cell = float(np.square(self.sizes, dtype=float).sum() / self.sizes.sum())  # of the average point
-        pairs = self.sizes.sum() / 2 if np.isinf(self.radius_factor) else self.probes * cell
-        if pairs <= MOST_PAIRS:
+        everyone, probes = self.sizes.sum() / 2, max(int(MOST_PAIRS / cell), 3)
+        if np.isinf(self.radius_factor) and everyone <= MOST_PAIRS + _probe_pairs(self.centroids) * probes:
             return self
-        probes = max(int(MOST_PAIRS / cell), 3)
+        if np.isfinite(self.radius_factor) and self.probes <= probes:
+            return self
         factor = min(self.radius_factor, 1e3)
         return replace(self, radius_factor=factor, max_probes=probes, probes=probes, max_radius=-1)
+
+    def homes(self, points: Codes, lookups: np.ndarray) -> np.ndarray:
+        """Those of `probe`, for far less where points probe widely."""
+        return replace(self, max_probes=min(self.max_probes, 4 * LOOKUP_CELLS)).probe(points, lookups)[0]
 
     def probe(self, points: Codes, lookups: np.ndarray) -> Probes:
         """`lookups` come from `Quantizer.look_up`. Where one may have missed a cell, all are compared."""
@@ -71,13 +77,13 @@ class ProbePlan:
 
         def from_full_search(a: int, b: int) -> np.ndarray:
             rows = uncertain[a:b]
-            keys = self.centroids.search(points[rows], self.max_probes, bounds[rows]).keys
-            return within(rows, *self._radii(np.sort(keys)))
+            keys = self.centroids.search(points[rows], self.max_probes, bounds[rows])
+            return within(rows, *self._radii(keys))
 
         pairs = [np.empty((2, 0), np.int32), *map_blocks(from_lookup, len(points), 1 << 14)]
         uncertain = np.flatnonzero(bounds >= 0)
         query_ids, probed = np.hstack(
-            pairs + map_blocks(from_full_search, len(uncertain), 256, "Choosing cells")
+            pairs + map_blocks(from_full_search, len(uncertain), 512, "Choosing cells")
         )
         return homes, query_ids, probed
 
@@ -102,8 +108,8 @@ def fit(
     exhaustive = ProbePlan(centroids, sizes, 1.4 * k)
     if len(centroids) <= 4 * LOOKUP_CELLS:
         return exhaustive
-    _, _, radius = exhaustive._radii(np.sort(centroids.search(sample, 4 * LOOKUP_CELLS).keys))
-    homes = centroids.search(others, 1).candidates()[truth, 0]
+    _, _, radius = exhaustive._radii(centroids.search(sample, 4 * LOOKUP_CELLS))
+    homes = unpack(centroids.search(others, 1))[0][truth, 0]
     ratios, filled, ranks = _rankings(sample, centroids.codes, sizes, homes)
     ratios /= np.maximum(radius, 1e-30)[:, None]
     ratios[:, 0] = 0
@@ -115,12 +121,14 @@ def fit(
 
     def plan_for(recall: float) -> ProbePlan:
         """Of the limits on a point's probes, the one that gives this recall with the fewest pairs."""
-        best, fewest = exhaustive, 0.4 * sizes.sum()
+        best, fewest = exhaustive, 0.5 * sizes.sum()
         for max_probes in np.unique(np.minimum(4 * LOOKUP_CELLS << np.arange(10), ratios.shape[1])).tolist():
             least = np.quantile(np.where(ranks < max_probes, needed, np.inf), recall, method="higher")
             radius_factor = 1.0001 * float(max(least, cheap, 1))
             counts = (ratios[:, :max_probes] <= radius_factor).sum(1)
-            pairs = filled[np.arange(len(counts)), counts - 1].mean()
+            pairs = (
+                filled[np.arange(len(counts)), counts - 1].mean() + _probe_pairs(centroids) * counts.mean()
+            )
             if np.isfinite(radius_factor) and (pairs < 0.95 * fewest or least <= cheap):
                 used = max(int(counts.max()), 4 * LOOKUP_CELLS)
                 best, fewest = (
@@ -129,7 +137,7 @@ def fit(
                     ),
                     pairs,
                 )
-        return best if fewest < 0.4 * sizes.sum() else exhaustive
+        return best if fewest < 0.5 * sizes.sum() else exhaustive
 
     if centroids.lists is None:
         return plan_for(target + 0.005)
@@ -143,10 +151,15 @@ def fit(
         plan = replace(plan, max_home_distance=farthest, max_radius=widest)
         homes, query_ids, probed = plan.probe(sample, lookups)
         probed = np.concatenate([query_ids, np.arange(len(sample))]) << 32 | np.concatenate([probed, homes])
-        wanted = np.arange(len(sample))[:, None] << 32 | plan.probe(others, theirs)[0][truth]
+        wanted = np.arange(len(sample))[:, None] << 32 | plan.homes(others, theirs)[truth]
         if np.isin(wanted, probed).mean() >= target:
             break
     return plan
+
+
+def _probe_pairs(centroids: Quantizer) -> float:
+    """The cost of a probe, in pairs."""
+    return PROBE_BYTES / np.clip(centroids.codes.rows[:1].nbytes, 256, 1024)
 
 
 def _rankings(points: Codes, centroids: Codes, sizes: np.ndarray, wanted: np.ndarray) -> list[np.ndarray]:
@@ -156,8 +169,10 @@ def _rankings(points: Codes, centroids: Codes, sizes: np.ndarray, wanted: np.nda
     """
     width = min(len(centroids), max(2048, len(centroids) // 5))
 
+    left, right = (codes.rows.astype(codes.scale.dtype, copy=False) for codes in (points, centroids))
+
     def block(a: int, b: int) -> tuple[np.ndarray, ...]:
-        dots = products(points.rows[a:b], centroids.rows) * centroids.scale * points.scale[a:b, None]
+        dots = left[a:b] @ right.T * centroids.scale * points.scale[a:b, None]
         squares = np.maximum(points.square[a:b, None] + centroids.square - 2 * dots, 0).astype(np.float32)
         keys = squares.view(np.int32).astype(np.int64) << 32 | np.arange(len(centroids))
         nearest = np.sort(np.partition(keys, width - 1)[:, :width])

@@ -85,22 +85,19 @@ def tabulate(graph: Graph, state: dict[str, Any]) -> Lists:
     near, far, raw = np.empty((n, K), np.int32), np.empty((n, K), np.float32), np.zeros((n, K), np.float16)
     distances = None if graph.metric == "cosine" else _distances(graph, state)
 
+    indptr, indices = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
+
     def logs(values: np.ndarray, scale: float) -> np.ndarray:
         return np.log(np.clip(values / np.float32(scale), 1e-5, 1e3))
 
     def block(a: int, b: int) -> None:
-        start, stop = graph.indptr[order[a:b], None], graph.indptr[order[a:b] + 1, None]
-        arcs = start + np.arange(K)
-        listed = arcs < stop
-        arcs = np.minimum(arcs, stop - 1)
-        near[a:b] = np.where(listed, number[graph.indices[arcs]], np.arange(a, b, dtype=np.int32)[:, None])
+        arcs = _arcs(indptr, indices, order, number, a, near[a:b])
         if distances is not None:
-            far[a:b] = logs(distances[arcs], state["scale"])
+            far[a:b] = logs(distances.take(arcs), state["scale"])
         else:
-            far[a:b] = logs(np.sqrt(2 - 2 * graph.weights[arcs]), state["scale"])
-            raw[a:b] = np.clip(
-                logs(np.sqrt(2 - 2 * graph.values[arcs]), state["raw_scale"]) - far[a:b], -1, 1
-            )
+            far[a:b] = logs(np.sqrt(2 - 2 * graph.weights.take(arcs)), state["scale"])
+            uncentred = logs(np.sqrt(2 - 2 * graph.values.take(arcs)), state["raw_scale"])
+            raw[a:b] = np.clip(uncentred - far[a:b], -1, 1)
 
     map_blocks(block, n, 1 << 11)
     return Lists(
@@ -113,6 +110,25 @@ def tabulate(graph: Graph, state: dict[str, Any]) -> Lists:
         state["scale"],
         max(state["items"], n),
     )
+
+
+@kernel
+def _arcs(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    order: np.ndarray,
+    number: np.ndarray,
+    first: int,
+    near: np.ndarray,
+) -> np.ndarray:
+    """Fills the rows of `near`, which are from `first` on, and returns the arc behind each entry."""
+    arcs = np.empty(near.shape, np.int64)
+    for at in range(len(near)):
+        start, stop = indptr[order[first + at]], indptr[order[first + at] + 1]
+        for r in range(near.shape[1]):
+            arcs[at, r] = min(start + r, stop - 1)
+            near[at, r] = number[np.uint32(indices[np.uint64(start + r)])] if start + r < stop else first + at
+    return arcs
 
 
 def describe(lists: Lists) -> np.ndarray:
@@ -148,6 +164,9 @@ def squash(values: np.ndarray, half: float) -> np.ndarray:
     return values / (np.abs(values) + np.float32(half))
 
 
+squashed = kernel(squash)  # for other kernels, on one number
+
+
 def neighbour_mean(near: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The mean of `values` (n, c) over every other neighbour of each node."""
     values = np.ascontiguousarray(values, np.float32)
@@ -162,7 +181,7 @@ def _neighbour_mean(near: np.ndarray, values: np.ndarray, out: np.ndarray) -> No
         for c in range(values.shape[1]):
             total = np.float32(0)
             for r in range(1, K, 2):
-                total += values[near[i, r], c]
+                total += values[np.uint32(near[i, r]), c]
             out[i, c] = total / (K // 2)
 
 

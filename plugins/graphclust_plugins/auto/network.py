@@ -16,14 +16,14 @@ SHIPPED = Path(__file__).with_name("weights.safetensors")
 class Network:
     """A perceptron from rows of features to one logit each."""
 
-    batch = 1 << 12  # rows to score at a time: more leave the cache, and fewer queue for the interpreter
+    batch = 2016  # rows to score at a time: more leave the cache, and fewer queue for the interpreter
 
     def __init__(self, layers: tuple[np.ndarray, ...]) -> None:
         self.layers = layers  # each (inputs + 1, outputs), with the bias as its last row
 
     def empty(self, rows: int, width: int) -> np.ndarray:
-        """Memory for features, of the kind that this network reads fastest."""
-        return np.empty((rows, width), np.float32)
+        """Memory for the transpose of so many rows, of the kind that this network reads fastest."""
+        return np.empty((width, rows), np.float32)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return mlp_logits(self.layers, rows)

@@ -20,7 +20,7 @@ class TensorNetwork(Network):
         self.tensors = [torch.tensor(layer, device=device) for layer in network.layers]
 
     def empty(self, rows: int, width: int) -> np.ndarray:
-        return torch.empty((rows, width), dtype=torch.float32, pin_memory=self.device == "cuda").numpy()
+        return torch.empty((width, rows), dtype=torch.float32, pin_memory=self.device == "cuda").numpy()
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         with self._stream():

@@ -32,9 +32,14 @@ def candidates(
     alone = np.arange(n, dtype=np.int32)
     broad = np.exp(-4 * (lists.far - lists.far[:, :1])) * (lists.near != alone[:, None])
     arcs = np.arange(n + 1) * K, lists.near.ravel(), broad.ravel()
-    with meanwhile(lambda: [] if large else list(leiden_ladder(arcs, n, 1.8))) as communities:
+    with (
+        meanwhile(lambda: [] if large else list(leiden_ladder(arcs, n, 1.8))) as on_all,
+        meanwhile(
+            lambda: [] if large else list(leiden_ladder(_shared_neighbour_graph(lists), n, 2.2))
+        ) as on_closest,
+    ):
         merged = merge()
-        made = _families(lists, merged, copies, arcs, communities, large)
+        made = _families(lists, merged, copies, arcs, {"broad": on_all, "narrow": on_closest})
     found: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
     for family, partitions in enumerate(made):
         for labels in partitions:
@@ -43,7 +48,7 @@ def candidates(
 
 
 def _families(
-    lists: Lists, merged: Merged, copies: np.ndarray, arcs: tuple, broad: Callable[[], list], large: bool
+    lists: Lists, merged: Merged, copies: np.ndarray, arcs: tuple, ladders: dict[str, Callable[[], list]]
 ) -> list[list[np.ndarray]]:
     """The partitions of each of FAMILIES."""
     n, alone = len(lists), np.arange(len(lists), dtype=np.int32)
@@ -55,8 +60,7 @@ def _families(
         "linkage": lambda: linkage_cuts(lists, merged.labels, clusters) if lists.points is not None else [],
         "flat_linkage": lambda: linkage_cuts(lists, alone, arcs) if n <= SMALL else [],
         "unions": lambda: (labels[merged.labels] for labels in leiden_ladder(clusters, n, 2.5, polish=False)),
-        "broad": broad,
-        "narrow": lambda: [] if large else leiden_ladder(_shared_neighbour_graph(lists), n, 2.2),
+        **ladders,
         "trivial": lambda: [alone, np.zeros_like(alone)],
     }
     return map_blocks(lambda at, _: [_by_first(p) for p in families[FAMILIES[at]]()], len(FAMILIES), 1)

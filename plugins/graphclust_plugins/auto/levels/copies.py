@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphclust.kernels import components
+from graphclust.parallel import map_blocks
 
 from ..lists import K, Lists
 from ..merging.clusters import compact
@@ -38,13 +39,18 @@ def intrinsic_dimension(lists: Lists) -> float:
 def _radii(lists: Lists) -> np.ndarray:
     """Each node's log distance to its farthest near-copy, or -inf."""
     dimension, close = intrinsic_dimension(lists), np.flatnonzero(lists.far[:, 0] < WIDEST)
-    far = lists.far[close]
     full = (lists.far[:, -1] < FULL) & (dimension >= HIGH_DIMENSION)  # the gap lies beyond the list
-    closed = full[close] & full[lists.near[close]].all(1)
-    gaps = np.diff(far, axis=1, append=np.where(closed, np.float32(0), -np.inf)[:, None])
     needed = np.maximum(SURPRISE / dimension / np.sqrt(np.arange(1, K + 1)), SMALLEST_GAP)
-    rows, ranks = np.nonzero((gaps > needed) & (far < WIDEST))
-    found, radii = far[rows, ranks], np.full(len(lists), -np.inf, np.float32)
+
+    def before_gaps(a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
+        far, closed = lists.far[close[a:b]], full[close[a:b]]
+        closed[closed] = full[lists.near[close[a:b][closed]]].all(1)
+        gaps = np.diff(far, axis=1, append=np.where(closed, np.float32(0), -np.inf)[:, None])
+        rows, ranks = np.nonzero((gaps > needed) & (far < WIDEST))
+        return a + rows, far[rows, ranks]
+
+    rows, found = map(np.concatenate, zip(*map_blocks(before_gaps, len(close) + 1, 1 << 12), strict=True))
+    radii = np.full(len(lists), -np.inf, np.float32)
     ladder = np.sort(found)
     below, soon = np.arange(1, len(ladder) + 1), np.searchsorted(ladder, ladder + PLATEAU)
     ends = np.flatnonzero((below >= 0.02 * len(lists)) & (soon <= 1.05 * below))

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from graphclust.kernels import groups
-from graphclust.parallel import kernel, map_blocks
+from graphclust.parallel import kernel, map_blocks, meanwhile
 
 from ..lists import K, Lists, squash
+from ..merging.clusters import compact
 from .candidates import FAMILIES
 from .copies import intrinsic_dimension
 from .separation import MEASURES, separation
@@ -62,17 +64,13 @@ class Candidates:
 
 
 def _of_view(view: View) -> Features:
-    lists = view.lists
-    data, total = _of_data(view)
-    weights = np.bincount(view.place)
-
-    def one(at: int, _: int) -> tuple[dict[str, float], np.ndarray]:
-        labels = view.partitions[at]
-        return _of_sizes(labels, weights), separation(lists, labels, total)
-
-    sizes, measures = zip(*map_blocks(one, len(view.partitions), 1), strict=True)
+    lists, weights, count = view.lists, np.bincount(view.place), len(view.partitions)
+    sizes = map_blocks(lambda at, _: _of_sizes(view.partitions[at], weights), count, 1)
     found = {name: np.array([row[name] for row in sizes]) for name in sizes[0]}
-    found |= _of_arcs(view, found["concentration"]) | _of_separation(np.array(measures))
+    with meanwhile(partial(_of_arcs, view, found["concentration"])) as of_arcs:
+        data, total = _of_data(view)
+        measures = map_blocks(lambda at, _: separation(lists, view.partitions[at], total), count, 1)
+        found |= of_arcs() | _of_separation(np.array(measures))
     found |= {f"from_{name}": np.log1p(votes) for name, votes in zip(FAMILIES, view.votes.T, strict=True)}
     for name in (
         "size",
@@ -263,36 +261,48 @@ def agreements(partitions: np.ndarray, others: np.ndarray | None = None) -> np.n
     One pair is added to all counts, so that two partitions without any pairs agree.
     """
     both = partitions if others is None else np.vstack([partitions, others])
-    both = np.array([np.unique(labels, return_inverse=True)[1] for labels in both], np.int32)
-    sizes = np.array([np.bincount(labels, minlength=both.shape[1]) for labels in both])
-    count = len(partitions)
-    out = np.zeros((count, len(both)))
+    both = np.array([compact(labels) for labels in both])
+    sizes = np.array([np.bincount(labels)[labels] for labels in both])
+    count, n, by_node = len(partitions), both.shape[1], np.ascontiguousarray(both.T)
+    shares, pairs, out = np.ascontiguousarray(1 / sizes.T), sizes.sum(1) - n, np.zeros((count, len(both)))
 
     def one(row: int, _: int) -> None:
         first = row if others is None else count
-        out[row, first:] = _agreements(*groups(both[row], both[row].max() + 1), both[first:], sizes[first:])
+        shared, precision, recall = _overlaps(*groups(both[row], both[row].max() + 1), by_node, shares, first)
+        pairwise = (2 * (shared - n) + 2) / (pairs[row] + pairs[first:] + 2)
+        out[row, first:] = pairwise / 2 + precision * recall / (precision + recall) / n
 
     map_blocks(one, count, 1)
     return np.maximum(out, out.T) if others is None else out[:, count:]
 
 
 @kernel
-def _agreements(starts: np.ndarray, members: np.ndarray, others: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    n = len(members)
-    out, shared = np.empty(len(others)), np.zeros(n, np.int64)
-    for row in range(len(others)):
-        labels = others[row]
-        both = ours = theirs = precision = recall = 0.0
-        for c in range(len(starts) - 1):
-            cluster = members[starts[c] : starts[c + 1]]
-            for i in cluster:
-                shared[labels[i]] += 1
-            for i in cluster:
-                count, size = shared[labels[i]], sizes[row, labels[i]]
-                if count:
-                    shared[labels[i]] = 0
-                    both, ours, theirs = both + count**2, ours + count * len(cluster), theirs + count * size
-                    precision, recall = precision + count**2 / len(cluster), recall + count**2 / size
-        pairwise = (2 * (both - n) + 2) / (ours + theirs - 2 * n + 2)
-        out[row] = pairwise / 2 + precision * recall / (precision + recall) / n
+def _overlaps(
+    starts: np.ndarray, members: np.ndarray, labels: np.ndarray, shares: np.ndarray, first: int
+) -> np.ndarray:
+    """Sums over the nodes, against each partition from `first` on: the nodes that share both of its clusters,
+    and their shares of the one and of the other. `labels` and `shares`, 1 / size, are (n, partitions).
+    """
+    width, skipped = np.uint64(labels.shape[1] - first), np.uint64(first)
+    out, shared, counts = np.zeros((3, width)), np.zeros((len(members), width), np.int32), np.ones(width)
+    for c in range(len(starts) - 1):
+        span, share = range(starts[c], starts[c + 1]), 1 / (starts[c + 1] - starts[c])
+        several = width if share < 1 else np.uint64(0)
+        for at in span:
+            i = np.uint64(members[at])
+            for p in range(several):
+                shared[np.uint32(labels[i, skipped + p]), p] += 1
+        for at in span:
+            i = np.uint64(members[at])
+            for p in range(several):
+                counts[p] = shared[np.uint32(labels[i, skipped + p]), p]
+            for p in range(width):
+                count = counts[p] if share < 1 else 1.0
+                out[0, p] += count
+                out[1, p] += count * share
+                out[2, p] += count * shares[i, skipped + p]
+        for at in span:
+            i = np.uint64(members[at])
+            for p in range(several):
+                shared[np.uint32(labels[i, skipped + p]), p] = 0
     return out

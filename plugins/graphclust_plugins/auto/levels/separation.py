@@ -12,6 +12,7 @@ from graphclust.parallel import kernel
 from ..lists import K, Lists
 
 CLUSTERS, MEMBERS = 16, 48  # the sample: clusters by their share of the nodes, and members of each
+_CLOSENESS = 0.43 / np.arange(4, K + 4)  # the weights of a list's arcs, which sum to about 1
 MEASURES = (
     "rival_links",  # the share of the members' arcs that go to the rival
     "links_back",  # the share of the rival's arcs that come back
@@ -110,18 +111,25 @@ def _count_links(
     near: np.ndarray, labels: np.ndarray, nodes: np.ndarray, own: int, links: np.ndarray
 ) -> np.int64:
     """Add the nodes' arcs to `links` by cluster, the closer ones counting more. Returns the most linked."""
-    best, most = np.int64(own), 0.0
-    for i in nodes:
+    best, most, inside, weights = np.int64(own), 0.0, 0.0, _CLOSENESS / len(nodes)
+    for node in nodes:
         for r in range(K):
-            other = labels[near[i, r]]
-            links[other] += 0.43 / (r + 4) / len(nodes)  # these sum to about 1
-            if other != own and links[other] > most:
+            other = np.uint32(labels[np.uint32(near[np.uint64(node), r])])
+            if other == own:
+                inside += weights[r]
+                continue
+            links[other] += weights[r]
+            if links[other] > most:
                 best, most = np.int64(other), links[other]
+    links[own] = inside
     return best
 
 
 @kernel
 def _clear(near: np.ndarray, labels: np.ndarray, nodes: np.ndarray, links: np.ndarray) -> None:
+    if len(links) < 8 * K * len(nodes):
+        links[:] = 0
+        return
     for i in nodes:
         for r in range(K):
             links[labels[near[i, r]]] = 0

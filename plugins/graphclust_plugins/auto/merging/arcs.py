@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphclust.kernels import prefetch_row
 from graphclust.parallel import kernel, map_blocks
 
-from ..lists import NODE_FEATURES, PROFILE, K, Lists, columns, neighbour_mean, squash
+from ..lists import NODE_FEATURES, PROFILE, K, Lists, columns, neighbour_mean, squash, squashed
 from ..network import Network, sigmoid
 
 PAIR, TRIANGLE = 13, 8  # features of the arc itself, and of the scores around it
@@ -30,7 +31,7 @@ SCORE_FEATURES = (  # of each node: sums over its arcs, then three of them avera
 _LOG_RANK = np.log1p(np.arange(K + 1, dtype=np.float32)) / 2
 OWNER = K + 1
 _SHARES = 1 / np.array([4, 8, 16, 32, 6, 6], np.float32)
-_LISTED = np.array([0, *[1] * K, 0], np.float32)
+_LISTED = np.float32(1e-18)  # added to a score, so that a listed node never has 0
 
 
 def _tallies() -> np.ndarray:
@@ -82,11 +83,11 @@ def features(
 
     def rows(a: int, b: int) -> Iterator[np.ndarray]:
         out, places = reader.empty(block * K, width), np.zeros(len(lists), np.uint8)
-        out[:, -SHARED:] = whole
+        out[-SHARED:] = whole[:, None]
         for start in range(a, b, block):
             raw = lists.raw[start : min(start + block, b)].astype(np.float32)
-            _features(lists.near, lists.far, raw, *given, start, places, out[: raw.size])
-            yield out[: raw.size]
+            _features(lists.near, lists.far, raw, *given, start, places, out)
+            yield out[:, : raw.size].T
 
     return rows
 
@@ -139,60 +140,108 @@ def _features(
     places: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """`places` is scratch, all zero: for each node, 1 + its rank in the current list, or OWNER."""
-    width, half, second = np.uint64(nodes.shape[1]), np.float32(0.2), len(probability) > 0
-    own_scores = np.zeros(OWNER + 1, np.float32)
-    for i in range(np.uint64(start), np.uint64(start + len(out) // K)):
+    """A line of `out` for each feature.
+
+    `places` is scratch, all zero: for each node, 1 + its rank in the current list, or OWNER. A node's
+    features are made in a table of a fixed shape, in which each loop over its arcs is a few vectors.
+    """
+    k = np.uint64(near.shape[1])  # K, which as a constant would unroll these loops and leave them scalar
+    width, half, second = nodes.shape[1], np.float32(0.2), len(probability) > 0
+    own_scores, tallies, shared = (
+        np.zeros(OWNER + 1, np.float32),
+        np.empty(K, np.int64),
+        np.empty((K, K), np.float32),
+    )
+    pair, triangle = np.empty((PAIR, K), np.float32), np.empty((TRIANGLE, K), np.float32)
+    ours, theirs, distance = (
+        np.empty((width, K), np.float32),
+        np.empty((width, K), np.float32),
+        np.empty(K, np.float32),
+    )
+    for r in range(K):
+        pair[6, r], pair[10, r] = _LOG_RANK[r], has_vectors
+    for i in range(np.uint64(start), np.uint64(start + len(raw))):
         for r in range(K):
-            places[np.uint32(near[i, r])] = r + 1
-            own_scores[r + 1] = probability[i, r] if second else 0
+            places[np.uint32(near[i, r])], distance[r], pair[9, r] = (
+                r + 1,
+                far[i, r],
+                raw[np.uint64(i - start), r],
+            )
+            own_scores[r + 1] = probability[i, r] + _LISTED if second else 0
         places[i] = OWNER
         for r in range(K):
-            j, row, distance = np.uint64(near[i, r]), np.uint64((i - start) * K + r), far[i, r]
-            tally, shared, covered, theirs = 0, np.float32(0), np.float32(0), np.float32(0)
+            j, tally, soon = np.uint64(near[i, r]), 0, near[min(int(np.int64(i)) + 1, len(near) - 1), r]
+            prefetch_row(near, soon)
+            prefetch_row(nodes, soon)
             if second:
+                prefetch_row(probability, soon)
+                prefetch_row(mass, soon)
                 for t in range(K):
                     place = places[np.uint32(near[j, t])]
                     tally += _TALLIES[t, place]
-                    shared += own_scores[place] * probability[j, t]
-                    covered += own_scores[place]
-                    theirs += _LISTED[place] * probability[j, t]
+                    shared[r, t] = own_scores[place]
             else:
                 for t in range(K):
                     tally += _TALLIES[t, places[np.uint32(near[j, t])]]
-            back = K - min(tally >> 48, K)
-            for c in range(6):
-                out[row, c] = np.float32(tally >> 8 * c & 255) * _SHARES[c]
-            out[row, 6], out[row, 7] = _LOG_RANK[r], _LOG_RANK[back]
-            out[row, 8] = distance / (np.float32(1) + abs(distance)) * np.float32(has_vectors)
-            out[row, 9], out[row, 10] = raw[np.uint64(i - start), r], has_vectors
-            for side in range(2):
-                node, at = j if side else np.uint64(i), np.uint64(PAIR) + np.uint64(side) * width
-                gap = distance - nodes[node, SHAPE - 1]
-                out[row, 11 + side] = gap / (abs(gap) + np.float32(2) * spread[i])
-                for c in range(np.uint64(SHAPE)):
-                    gap = distance - nodes[node, c]
-                    out[row, at + c] = gap / (abs(gap) + half)
-                for c in range(np.uint64(SHAPE), width):
-                    out[row, at + c] = nodes[node, c]
+            tallies[r], back = tally, np.uint64(K - min(tally >> 48, K))
+            pair[7, r] = _LOG_RANK[back]
+            for c in range(width):
+                theirs[c, r] = nodes[j, c]
             if second:
-                own, reverse = (
-                    own_scores[r + 1],
-                    probability[j, np.uint64(back)] if back < K else np.float32(0),
-                )
-                rest_i, rest_j = mass[i] - own + half, mass[j] - reverse + half
-                triangle = (
-                    own,
-                    reverse,
-                    shared / (shared + np.float32(3)),
-                    shared / rest_i,
-                    shared / rest_j,
-                    covered / rest_i,
-                    theirs / rest_j,
-                    np.sqrt(own),
-                )
-                for f in range(TRIANGLE):
-                    out[row, np.uint64(PAIR + f) + width + width] = triangle[f]
+                triangle[1, r], triangle[7, r] = probability[j, back] if back < K else 0, mass[j]
         for r in range(K):
             places[np.uint32(near[i, r])] = 0
         places[i] = 0
+
+        for c in range(6):
+            for r in range(k):
+                pair[c, r] = np.float32(np.int32(tallies[r] >> 8 * c & 255)) * _SHARES[c]
+        last, twice = nodes[i, SHAPE - 1], np.float32(2) * spread[i]
+        for r in range(k):
+            pair[8, r] = squashed(distance[r], np.float32(1)) * np.float32(has_vectors)
+            pair[11, r] = squashed(distance[r] - last, twice)
+            pair[12, r] = squashed(distance[r] - theirs[SHAPE - 1, r], twice)
+        for c in range(width):
+            value = nodes[i, c]
+            if c < SHAPE:
+                for r in range(k):
+                    ours[c, r] = squashed(distance[r] - value, half)
+            else:
+                for r in range(k):
+                    ours[c, r] = value
+        for c in range(SHAPE):
+            for r in range(k):
+                theirs[c, r] = squashed(distance[r] - theirs[c, r], half)
+        for r in range(K if second else 0):
+            j, both, covered, listed = np.uint64(near[i, r]), np.float32(0), np.float32(0), np.float32(0)
+            for t in range(k):
+                both += shared[r, t] * probability[j, t]
+                covered += shared[r, t]
+                listed += probability[j, t] if shared[r, t] > 0 else np.float32(0)
+            triangle[0, r], triangle[2, r], triangle[5, r], triangle[6, r] = (
+                probability[i, r],
+                both,
+                covered,
+                listed,
+            )
+        if second:
+            own_mass = mass[i]
+            for r in range(k):
+                own, both = triangle[0, r], triangle[2, r]
+                rest_i, rest_j = own_mass - own + half, triangle[7, r] - triangle[1, r] + half
+                triangle[2, r], triangle[3, r], triangle[4, r] = (
+                    both / (both + np.float32(3)),
+                    both / rest_i,
+                    both / rest_j,
+                )
+                triangle[5, r], triangle[6, r], triangle[7, r] = (
+                    triangle[5, r] / rest_i,
+                    triangle[6, r] / rest_j,
+                    np.sqrt(own),
+                )
+        line, first = 0, np.uint64((i - start) * K)
+        for part in (pair, ours, theirs, triangle):
+            for c in range(min(len(part), len(out) - SHARED - line)):
+                for r in range(k):
+                    out[np.uint64(line), first + r] = part[c, r]
+                line += 1

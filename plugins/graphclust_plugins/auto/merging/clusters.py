@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphclust.kernels import groups
+from graphclust.kernels import groups, prefetch_row
 from graphclust.parallel import kernel, map_blocks
 
 from ..lists import K, Lists
@@ -12,6 +12,7 @@ from ..lists import K, Lists
 PARTNERS = 8
 # Sums over arcs: 1, probability, top probability, log distance, 1 / (rank + 2).
 COUNT, MASS, BEST, FAR, CLOSE = range(5)
+_CLOSENESS = 1 / np.arange(2, K + 2, dtype=np.float32)
 # The features of nodes that are averaged over clusters: from `lists.describe`, then from the arcs' scores.
 FROM_LISTS = (
     "distance_1",
@@ -97,14 +98,18 @@ class Links:
             sums = (
                 np.empty((c, *shape), np.float32) for shape in ((PARTNERS, 5), (5,), (5,), nodes.shape[1:])
             )
-            out, grown = (np.empty((c, PARTNERS), np.int32), *sums), np.ones(len(labels), np.bool_)
+            out, stale = (np.empty((c, PARTNERS), np.int32), *sums), np.ones(c, np.bool_)
         else:
             before, into = merges
             was = np.empty(c, np.int64)
             was[into] = np.arange(len(into))
             partners, *kept = (table.take(was, 0) for table in vars(before).values())
-            out, grown = (np.append(into, np.int32(-1))[partners], *kept), (np.bincount(into) > 1)[labels]
-        given = lists.near, lists.far, probability, nodes, labels, grown, starts, members
+            out, stale = (np.append(into, np.int32(-1))[partners], *kept), np.bincount(into) > 1
+            grown = np.packbits(stale[labels], bitorder="little")  # as bits, it stays in the cache
+            map_blocks(
+                lambda a, b: _listing(lists.near[a:b], labels[a:b], grown, stale), len(labels), 1 << 15
+            )
+        given = lists.near, lists.far, probability, nodes, labels, stale, starts, members
         map_blocks(lambda a, b: _link(*given, a, b, *out), c, max(c // 16, 3000 * c // len(labels), 1))
         return cls(*out)
 
@@ -167,13 +172,24 @@ def _absorb(
 
 
 @kernel
+def _listing(near: np.ndarray, labels: np.ndarray, grown: np.ndarray, out: np.ndarray) -> None:
+    """Marks the cluster of each node that lists one whose bit is set."""
+    for i in range(len(near)):
+        found = 0
+        for r in range(0 if out[labels[i]] else near.shape[1]):
+            found |= grown[np.uint32(near[i, r] >> 3)] >> (near[i, r] & 7)
+        if found & 1:
+            out[labels[i]] = True
+
+
+@kernel
 def _link(
     near: np.ndarray,
     far: np.ndarray,
     probability: np.ndarray,
     nodes: np.ndarray,
     labels: np.ndarray,
-    grown: np.ndarray,
+    stale: np.ndarray,
     starts: np.ndarray,
     members: np.ndarray,
     first: int,
@@ -184,14 +200,11 @@ def _link(
     outside: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    sums, met = np.zeros((len(partners), 5), np.float32), np.empty(len(partners), np.uint32)
+    sums, met = np.zeros((len(partners), 5), np.float32), np.empty(len(partners) + 1, np.uint32)
+    ranked, others = np.empty(PARTNERS, np.int64), np.empty(K, np.uint32)
     for c in range(first, last):
-        stale = False
-        for i in members[starts[c] : starts[c + 1]]:
-            stale |= grown[i]
-            for r in range(0 if stale else K):
-                stale |= grown[np.uint32(near[i, r])]
-        if not stale:
+        span = range(np.uint64(starts[c]), np.uint64(starts[c + 1]))
+        if not stale[c]:
             continue
         for place in range(PARTNERS):
             partners[c, place] = -1
@@ -199,41 +212,60 @@ def _link(
                 to_partner[c, place, f] = inside[c, f] = outside[c, f] = 0
         for f in range(nodes.shape[1]):
             means[c, f] = 0
-        n_met, share = 0, np.float32(1 / (starts[c + 1] - starts[c]))
-        for i in members[starts[c] : starts[c + 1]]:
+        n_met, share, zero = np.uint64(0), np.float32(1 / (starts[c + 1] - starts[c])), np.float32(0)
+        own = zero, zero, zero, zero, zero
+        for at in span:
+            i, soon = np.uint64(members[at]), members[min(int(np.int64(at)) + 2, len(members) - 1)]
+            (
+                prefetch_row(near, soon),
+                prefetch_row(far, soon),
+                prefetch_row(probability, soon),
+                prefetch_row(nodes, soon),
+            )
+            for r in range(K):  # in a loop with no branch, these cache misses overlap
+                others[r] = labels[np.uint32(near[i, r])]
+                prefetch_row(sums, others[r])
             for f in range(nodes.shape[1]):
                 means[c, f] += nodes[i, f] * share
             for r in range(K):
-                if near[i, r] == i:
+                j, p, distance = np.uint32(near[i, r]), probability[i, r], far[i, r]
+                if j == i:
                     break
-                other = np.uint32(labels[np.uint32(near[i, r])])
-                if sums[other, COUNT] == 0:
-                    met[n_met] = other
-                    n_met += 1
-                sums[other, COUNT] += 1
-                sums[other, MASS] += probability[i, r]
-                sums[other, BEST] = max(sums[other, BEST], probability[i, r])
-                sums[other, FAR] += far[i, r]
-                sums[other, CLOSE] += np.float32(1) / np.float32(r + 2)
-        kept = 0
-        for other in met[:n_met]:
-            if other == c:
-                for f in range(5):
-                    inside[c, f] = sums[other, f]
-                continue
+                other = others[r]
+                if other == c:  # these sums stay in registers
+                    own = (
+                        own[0] + np.float32(1),
+                        own[1] + p,
+                        max(own[2], p),
+                        own[3] + distance,
+                        own[4] + _CLOSENESS[r],
+                    )
+                    continue
+                count, mass, best = sums[other, COUNT], sums[other, MASS], sums[other, BEST]
+                total, close = sums[other, FAR], sums[other, CLOSE]
+                met[n_met] = other
+                n_met += np.uint64(count == 0)
+                sums[other, COUNT], sums[other, MASS], sums[other, BEST] = (
+                    count + np.float32(1),
+                    mass + p,
+                    max(best, p),
+                )
+                sums[other, FAR], sums[other, CLOSE] = total + distance, close + _CLOSENESS[r]
+        ranked[:] = 0
+        for at in range(n_met):
+            other = met[at]
             for f in range(5):
                 outside[c, f] += sums[other, f]
-            place = kept
-            while place and sums[partners[c, place - 1], MASS] < sums[other, MASS]:
-                if place < PARTNERS:
-                    partners[c, place] = partners[c, place - 1]
-                place -= 1
-            if place < PARTNERS:
-                partners[c, place] = other
-                kept = min(kept + 1, PARTNERS)
-        for place in range(kept):
+            key = np.int64(np.float32(sums[other, MASS]).view(np.int32)) << 32 | 0x7FFFFFFF - np.int64(at)
+            for place in range(PARTNERS):  # an insertion with no branch; of equal masses, the first met leads
+                ranked[place], key = max(ranked[place], key), min(ranked[place], key)
+        for f in range(5):
+            inside[c, f] = own[f]
+        for place in range(min(int(np.int64(n_met)), PARTNERS)):
+            other = met[0x7FFFFFFF - (ranked[place] & 0x7FFFFFFF)]
+            partners[c, place] = other
             for f in range(5):
-                to_partner[c, place, f] = sums[partners[c, place], f]
-        for other in met[:n_met]:
+                to_partner[c, place, f] = sums[other, f]
+        for at in range(n_met):
             for f in range(5):
-                sums[other, f] = 0
+                sums[met[at], f] = 0

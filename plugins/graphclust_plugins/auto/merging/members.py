@@ -7,8 +7,9 @@ from graphclust.parallel import kernel, map_blocks
 from ..lists import K, squash
 from ..network import Network
 from .clusters import BESIDES_DISTANCES, COUNT, EIGHTH, LAST, MASS, NEARER, compact, gaps
-from .pairs import MIN_COSINE, TINY
+from .pairs import MIN_COSINE
 from .rounds import Stage
+from .sides import TINY, as_lines
 
 LEAST = 0.3  # a member's mean centred cosine to its cluster, as a share of that within the cluster
 HELD = 3  # the feature that is the mean probability of the arcs that a node could have into the cluster
@@ -69,17 +70,16 @@ class Options:
             ],
             np.float32,
         )
-        shared = np.column_stack(
-            [squash(nodes[:, [LAST]] - nodes[:, NEARER], 0.3), nodes[:, BESIDES_DISTANCES]]
+        shared = np.vstack([squash(nodes[:, LAST] - nodes[:, NEARER].T, 0.3), nodes[:, BESIDES_DISTANCES].T])
+        heights = np.cumsum([len(facts), len(facts), len(shared), pairs.descriptors.shape[1], 1])
+        out = np.empty((heights[-1] + 1 + len(pairs.whole), 2, b - a), np.float32)
+        own, other, of_node, of_cluster, side, whole = np.split(out, heights)
+        own[:], other[:], of_node[:], side[:] = facts, facts[:, ::-1], shared[:, None], [[0], [1]]
+        as_lines(
+            pairs.descriptors, clusters.ravel() % len(shapes.sizes), of_cluster.reshape(len(of_cluster), -1)
         )
-        rows = [
-            np.hstack(
-                [facts[:, side].T, facts[:, 1 - side].T, shared, pairs.descriptors[clusters[side]], flags]
-            )
-            for side in (0, 1)
-            for flags in [np.tile(np.array([side, pairs.has_vectors, *pairs.whole], np.float32), (b - a, 1))]
-        ]
-        return clusters, np.vstack(rows)
+        whole[:] = np.append(pairs.has_vectors, pairs.whole)[:, None, None]
+        return clusters, out.reshape(len(out), -1).T
 
 
 def reassign(options: Options, network: Network, threshold: float) -> np.ndarray:

@@ -17,17 +17,16 @@ from .clusters import (
     MASS,
     NEARER,
     OWN_SCORES,
-    PARTNERS,
     Links,
     Shapes,
     gaps,
 )
 from .prior import Prior
+from .sides import SIDE, TINY, as_lines, side
 
 TRIED = 4  # partners of each cluster that are scored
 MIN_COSINE = 0.12  # the least mean centred cosine within a cluster, and twice the least across a merge
 SHARED = 12  # the last features of a row, which describe all the data
-TINY = np.float32(1e-9)
 
 
 def _least(table: np.ndarray) -> np.ndarray:
@@ -130,39 +129,6 @@ class Pairs:
             np.float32, copy=False
         )
 
-    def _side(self, a: np.ndarray, b: np.ndarray, across: np.ndarray, cosine: np.ndarray) -> list[np.ndarray]:
-        """What a's arcs say of b, beside a's other partners."""
-        links, sizes = self.links, self.shapes.sizes
-        match = links.partners.take(a, 0) == b[:, None]
-        place = match.argmax(1)
-        listed = links.partners[a, place] == b
-        sums = links.to_partner[a, place] * listed[:, None]
-        mass, count, outside = sums[:, MASS], sums[:, COUNT], links.outside[a]
-        rival = (listed & (place == 0)).astype(np.int64)
-        far = sums[:, FAR] / (count + TINY)
-        others = ~match[:, :TRIED]
-        geometry = [
-            squash(across - self.width[a], 0.5),
-            squash(across - _least(np.where(others, self.across.take(a, 0), 1)), 0.2),
-            cosine + _least(np.where(others, -self.cosines.take(a, 0), 0)),
-            squash(across - 2 * links.means[a, LAST], 0.5),
-        ]
-        return [
-            np.log1p(np.where(listed, place, PARTNERS), dtype=np.float32),
-            np.sqrt(count / (sizes[a] * np.minimum(sizes[b], K))),
-            np.sqrt(mass / (sizes[a] * np.minimum(sizes[b], K))),
-            np.log(mass / (links.inside[a, MASS] + outside[:, MASS] + TINY) + np.float32(1e-3)) / 2,
-            mass / (outside[:, MASS] + TINY),
-            count / (outside[:, COUNT] + TINY),
-            mass / (count + TINY),
-            mass / (mass + links.to_partner[a, rival, MASS] + TINY),
-            sums[:, BEST],
-            np.sqrt(sums[:, CLOSE] / sizes[a]),
-            squash(far - self.inner[a], 0.3) * listed,
-            squash(far - links.means[a, LAST], 0.2) * listed,
-            *(column * self.has_vectors for column in geometry),
-        ]
-
     def rows(self, start: int, stop: int, prior: Prior | None) -> np.ndarray:
         a, b, apart = self.small[start:stop], self.large[start:stop], self.apart[start:stop]
         sizes, spreads = self.shapes.sizes, self.shapes.spreads
@@ -185,14 +151,19 @@ class Pairs:
             np.log(np.maximum(total / self.items, 0.01)),
             np.log(total),
             *(column * self.has_vectors for column in geometry),
-            *self._side(a, b, across, cosine),
-            *self._side(b, a, across, cosine),
         ]
-        return np.hstack(
-            [
-                np.array(columns, np.float32).T,
-                self.descriptors.take(a, 0),
-                self.descriptors.take(b, 0),
-                np.tile(self.whole, (len(a), 1)),
-            ]
-        )
+        heights = np.cumsum([len(columns), SIDE, SIDE, *[self.descriptors.shape[1]] * 2])
+        out = np.empty((heights[-1] + len(self.whole), len(a)), np.float32)
+        first, *parts, last = np.split(out, heights)
+        first[:], last[:] = columns, self.whole[:, None]
+        known = sizes, self.width, self.inner, self.across, self.cosines
+        for at, (own, other) in enumerate(((a, b), (b, a))):
+            side(
+                (own, other, across, cosine),
+                tuple(vars(self.links).values()),
+                known,
+                self.has_vectors,
+                parts[at],
+            )
+            as_lines(self.descriptors, own, parts[2 + at])
+        return out.T
