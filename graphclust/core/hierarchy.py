@@ -1,8 +1,7 @@
 """Nested clusterings of the same items, as a tree of plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -26,15 +25,20 @@ class Hierarchy:
 
     @classmethod
     def of(
-        cls, levels: Sequence[np.ndarray], level: int = 0, support: Sequence[float | None] | None = None
+        cls, levels: Iterable[np.ndarray], level: int = 0, support: Sequence[float | None] | None = None
     ) -> "Hierarchy":
         """The tree of label arrays, finest first. Raises ValueError unless each is nested in the next."""
-        levels = [renumber(labels) for labels in levels]
-        parents = tuple(parents_of(fine, coarse) for fine, coarse in pairwise(levels))
-        for number, parent in enumerate(parents):
-            if not np.array_equal(parent[levels[number]], levels[number + 1]):
+        numbered = map(renumber, levels)  # one at a time, since each is as large as the items
+        leaves = fine = next(numbered)
+        parents = list[np.ndarray]()
+        for number, coarse in enumerate(numbered):
+            parents.append(parents_of(fine, coarse))
+            if not np.array_equal(parents[-1][fine], coarse):
                 raise ValueError(f"level {number} is not nested in level {number + 1}")
-        return cls(levels[0], parents, level, (None,) * len(levels) if support is None else tuple(support))
+            fine = coarse
+        return cls(
+            leaves, tuple(parents), level, (None,) * (len(parents) + 1) if support is None else tuple(support)
+        )
 
     def __len__(self) -> int:
         return len(self.parents) + 1
@@ -57,7 +61,8 @@ class Hierarchy:
 
     def take(self, rows: np.ndarray) -> "Hierarchy":
         """The tree of these items, in this order. A row of -1 is a new item, alone at every level."""
-        return self.of([np.append(labels, -1)[rows] for labels in self.levels()], self.level, self.support)
+        levels = (np.append(self.labels(level), -1)[rows] for level in range(len(self)))
+        return self.of(levels, self.level, self.support)
 
     def conform(self, labels: np.ndarray) -> "Hierarchy":
         """The tree with `labels` as its chosen level, and the others nested round it as `nest` does."""

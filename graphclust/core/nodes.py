@@ -11,6 +11,7 @@ import numpy as np
 from .._utils.arrays import frozen
 from ..kernels import groups
 from ..parallel import kernel, map_blocks
+from .adjacency import among
 from .graph import Graph
 from .points import Points
 
@@ -55,15 +56,23 @@ class Nodes:
             return graph
         rows = np.flatnonzero(self.of_item >= 0)
         copies = rows[self.first[self.of_item[rows]] != rows]
-        first = self.first.astype(np.int32)
-        same = np.full(len(copies), 0 if graph.space.is_distance else 1, np.float32)
-        return self._over_items(
-            graph,
-            np.concatenate([first[graph.sources()], copies.astype(np.int32)]),
-            np.concatenate([first[graph.indices], first[self.of_item[copies]]]),
-            np.concatenate([graph.weights, np.ones(len(copies), np.float32)]),
-            np.concatenate([graph.values, same]),
-        )
+        # Each copy and zero vector becomes a node of its own, and then the nodes take the items' order.
+        places, others = np.empty(n, np.int64), np.concatenate([copies, np.flatnonzero(self.of_item < 0)])
+        places[np.concatenate([self.first, others])] = np.arange(n)
+        if len(others):
+            same = np.full(len(copies), 0 if graph.space.is_distance else 1, np.float32)
+            graph = Graph(
+                np.append(graph.indptr, graph.n_edges + np.arange(1, len(others) + 1).clip(max=len(copies))),
+                np.concatenate([graph.indices, self.of_item[copies]]),
+                np.concatenate([graph.weights, np.ones_like(same)]),
+                np.concatenate([graph.values, same]),
+                graph.space,
+                graph.points,
+            )
+        points = None if graph.points is None else Points.of(graph.points.vectors, graph.points.space)
+        lists = among(graph.indptr, graph.indices, graph.weights, graph.values, places)
+        map_blocks(lambda a, b: _order_ties(lists[0][a : b + 1], *lists[1:]), n, 1 << 15)
+        return Graph(*lists, graph.space, points)
 
     def with_copies(self, graph: Graph, k: int) -> Graph:
         """The true k-neighbour graph of the items: each lists its own copies, then its neighbours' copies."""
@@ -112,6 +121,17 @@ def _hash(bits: np.ndarray, salts: np.ndarray, out: np.ndarray) -> None:
             total += (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
             seen |= word
         out[i] = total | np.uint64(1) if seen else np.uint64(0)
+
+
+@kernel
+def _order_ties(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, values: np.ndarray) -> None:
+    """In each list, put arcs of equal weight in the order of their targets."""
+    for i in range(len(indptr) - 1):
+        for arc in range(indptr[i] + 1, indptr[i + 1]):
+            while arc > indptr[i] and weights[arc - 1] == weights[arc] and indices[arc - 1] > indices[arc]:
+                indices[arc - 1], indices[arc] = indices[arc], indices[arc - 1]
+                values[arc - 1], values[arc] = values[arc], values[arc - 1]
+                arc -= 1
 
 
 @kernel

@@ -178,9 +178,7 @@ def test_no_flipped_bit_costs_a_large_file_anything(chain, path):
             flip(path, place)
 
 
-@pytest.mark.parametrize(
-    ("lost", "items", "names"), [(0, 240, 1), (1, 240, 1), (2, 240, 0), (3, 241, 0), (4, 241, 1)]
-)
+@pytest.mark.parametrize(("lost", "items", "names"), [(0, 240, 1), (2, 240, 0), (3, 241, 0), (4, 241, 1)])
 def test_a_part_that_is_lost_whole_is_named_and_the_rest_is_saved(chain, path, faces, lost, items, names):
     data, part = bytearray(path.read_bytes()), chain[lost]
     data[max(part.start, 4096) : part.end] = bytes(part.end - max(part.start, 4096))
@@ -190,7 +188,26 @@ def test_a_part_that_is_lost_whole_is_named_and_the_rest_is_saved(chain, path, f
     missing = " ".join(Database.salvage(path, "dump"))
     saved, named = dumped("dump")
     assert (len(saved), named) == (items, names) and np.array_equal(saved["vector"][0], faces[0][0])
-    assert ("commands after" in missing, "the graphs" in missing) == (lost > 1, lost == 1)
+    assert ("commands after" in missing) == (lost > 1)
+
+
+@pytest.mark.parametrize("queried", [False, True])
+def test_wide_damage_in_a_snapshot_costs_only_the_vectors_there(chain, path, queried):
+    with Database(path, read_only=True) as db:
+        db.dump("whole")
+        assert not queried or db.query("MATCH (i:Item) RETURN count(i.vector)").item() == 240
+    data, part = bytearray(path.read_bytes()), seal.chain(path)[1]
+    data[part.start : part.start + part.size - 40_000] = bytes(part.size - 40_000)
+    path.write_bytes(data)
+    missing = Database.salvage(path, "dump")
+    (saved, named), whole = dumped("dump"), dumped("whole")[0]
+    kept = saved["vector"].is_not_null()
+    assert (
+        named == 1
+        and saved["id"].equals(whole["id"])
+        and saved["vector"].filter(kept).equals(whole["vector"].filter(kept))
+    )
+    assert kept.all() if queried else 130 < kept.sum() < 160 and missing[0].startswith("Item.vector in")
 
 
 def test_a_large_file_that_ladybug_wrote_is_refused_and_saved(chain, path):

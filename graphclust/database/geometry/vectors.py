@@ -12,7 +12,7 @@ from ...core.space import Space
 from ...parallel import map_blocks
 from .mapped import is_mapped, release
 
-SPAN = 1 << 25  # bytes of mapped vectors that one thread holds at a time
+SPAN = 1 << 23  # bytes of mapped vectors that one thread holds at a time
 
 
 @dataclass(frozen=True, eq=False)

@@ -126,7 +126,7 @@ def fitted(state: State, rows: np.ndarray | None = None, levels: Sequence[np.nda
         return state.with_tree(tree.conform(state.found))
     stored = [np.concatenate([labels, before + np.arange(n - before)]) for labels in tree.levels()]
     if rows is not None:
-        region, old = state.subgraph(rows), rows < before
+        region, old = state.near.only(rows[rows >= before]).subgraph(rows), rows < before
         levels = [*levels, np.zeros(len(rows), np.int64)]
         counts = np.log([_count(labels[old]) for labels in levels])
         for labels in stored:
@@ -134,9 +134,11 @@ def fitted(state: State, rows: np.ndarray | None = None, levels: Sequence[np.nda
             labels[rows] = _placed(region, np.where(old, labels[rows], -1), groups, n)
     first, of_item = np.arange(n), state.nodes.of_item
     first[of_item >= 0] = state.nodes.first[of_item[of_item >= 0]]
-    stored = [labels[first] for labels in stored]
+    for labels in stored:
+        labels[:] = labels[first]
     stored[tree.level] = state.found
-    return state.with_tree(Hierarchy.of(nest(stored, tree.level), tree.level, tree.support))
+    stored = nest(stored, tree.level)
+    return state.with_tree(Hierarchy.of(stored, tree.level, tree.support))
 
 
 def _placed(graph: Graph, stored: np.ndarray, groups: np.ndarray, unused: int = 0) -> np.ndarray:

@@ -5,6 +5,7 @@ from its first level and its earliest item, so a small change to the tree change
 """
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate, islice
 
 import numpy as np
 import polars as pl
@@ -56,10 +57,13 @@ def from_tables(
         lower, upper = edges["from"].to_numpy(), edges["to"].to_numpy()
         parent[offset + np.searchsorted(keys, lower)] = n + np.searchsorted(ids, upper)
     joins_at = np.concatenate([np.full(n, -1), ids >> _LEVEL_SHIFT])[parent]
-    levels = [np.arange(n)]
-    for level in range(len(support)):
-        levels.append(np.where(joins_at[levels[-1]] == level, parent[levels[-1]], levels[-1]))
-    return Hierarchy.of(levels[1:], chosen, support)
+
+    def above(nodes: np.ndarray, level: int) -> np.ndarray:
+        return np.where(joins_at == level, parent, np.arange(len(parent)))[nodes]
+
+    return Hierarchy.of(
+        islice(accumulate(range(len(support)), above, initial=np.arange(n)), 1, None), chosen, support
+    )
 
 
 def _rows(ids: np.ndarray, last_level: int, sizes: np.ndarray) -> np.ndarray:

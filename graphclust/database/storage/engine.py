@@ -149,15 +149,10 @@ class Engine:
         with self._transaction() as execute, progress.step("Writing the database", len(tables)) as advance:
             for name, frame in frames:
                 execute(tables[name].definition())
-                _copy(execute, tables[name], frame)
+                if len(frame):
+                    execute(f"COPY {name} FROM $rows", _given(frame.select(list(tables[name].columns))))
                 advance(1)
         self.checkpoint()
-
-    def fill(self, tables: Schema, frames: Iterable[tuple[str, pl.DataFrame]]) -> None:
-        """Load tables that are empty. This bypasses LadybugDB's log, so it is only for a draft."""
-        with self._transaction() as execute, progress.step("Loading the edges for Cypher"):
-            for name, frame in frames:
-                _copy(execute, tables[name], frame)
 
     def apply(self, tables: Schema, patch: Patch) -> None:
         """One transaction. A node goes with all its edges, and edges that are not there are passed over."""
@@ -270,11 +265,6 @@ def _given(rows: pl.DataFrame) -> dict[str, Any]:
     """Rows as the parameter $rows, with the columns c0, c1 and so on. No value ever enters a statement."""
     table = rows.to_arrow().rename_columns([f"c{i}" for i in range(rows.width)])
     return {"rows": table.from_batches(table.to_batches(BATCH), table.schema)}
-
-
-def _copy(execute: Callable[..., Any], table: Table, rows: pl.DataFrame) -> None:
-    if len(rows):
-        execute(f"COPY {table.name} FROM $rows", _given(rows.select(list(table.columns))))
 
 
 def _insert(execute: Callable[..., Any], table: Table, rows: pl.DataFrame) -> None:

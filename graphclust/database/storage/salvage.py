@@ -39,7 +39,7 @@ def salvage(path: Path, folder: Path) -> list[str]:
             return _chain_dump(copy, parts, own_log, folder)
         seal, damaged = next(iter(damage.inspect(copy)), (None, []))
         if seal is not None and (lost := seal.repair(copy, damaged)):
-            return _partial_dump(copy, seal, lost, folder)
+            return _partial_dump(copy, {seal: lost}, folder)
         patches, missing = _logged(seal, own_log)
         if patches:
             token = log.token(own_log) or bytes(16)
@@ -73,8 +73,8 @@ def _chain(copy: Path) -> list[Seal]:
 
 def _chain_dump(copy: Path, parts: list[Seal], own_log: Path, folder: Path) -> list[str]:
     """From the snapshot, or else from the pages; with the commits up to the first that is lost."""
-    pages, intact = None if parts[0].start else parts[0], [part for part in parts if part.start]
-    intact = [part for part in intact if not part.repair(copy, part.damaged_blocks(copy))]
+    losses = {part: part.repair(copy, part.damaged_blocks(copy)) for part in parts}
+    intact = [part for part in parts if part.start and not losses[part]]
     kept = intact.pop(0) if intact and snapshot.is_at(copy, intact[0]) else None
     patches = [patch for part in intact for patch, _ in log.decode(part.read(copy))]
     starts = [revision_in(patch["Meta"][0]) for patch in patches]
@@ -88,22 +88,32 @@ def _chain_dump(copy: Path, parts: list[Seal], own_log: Path, folder: Path) -> l
     if kept is not None:
         dump.write(tables.all_tables(snapshot.Snapshot(copy, kept).state(patches + later)), folder)
         return missing
-    if pages is None:
+    if parts[0].start:
         raise DatabaseError("the damage is in the part that says where everything lies; nothing can be saved")
-    lost = pages.repair(copy, pages.damaged_blocks(copy))
-    return _partial_dump(copy, pages, lost, folder, patches + later) + missing
+    behind = [part for part in parts if part.start == parts[0].end]
+    if intact and not (behind and behind[0].end == intact[0].start):
+        missing.append("perhaps the first commands since the file was last written whole")
+    damaged = {part: losses[part] for part in (parts[0], *behind)}
+    return _partial_dump(copy, damaged, folder, patches + later) + missing
 
 
 def _partial_dump(
-    copy: Path, seal: Seal, lost: list[int], folder: Path, patches: Sequence[Patch] = ()
+    copy: Path, losses: dict[Seal, list[int]], folder: Path, patches: Sequence[Patch] = ()
 ) -> list[str]:
+    """`losses` has the lost blocks of the pages, and then those of a snapshot."""
     readings = []
     for turn in range(2):
-        readings.append(_read_in_children(copy, copy.with_name(f"reading{turn}")))
-        blocks = np.memmap(copy, np.uint8, shape=seal.size)
-        for i in lost:
-            blocks[i * seal.block : (i + 1) * seal.block] ^= 0xFF
-        blocks.flush()
+        meta, found = _read_in_children(copy, copy.with_name(f"reading{turn}"))
+        if meta and meta.get("unloaded") and meta["dim"] and len(losses) > 1 and ("Item", "seq") in found:
+            order = found["Item", "seq"].arg_sort().arg_sort().to_numpy()
+            vectors = snapshot.vectors_in(copy, list(losses)[1], len(order), meta["dim"])
+            found["Item", "vector"] = pl.Series("vector", vectors[order])
+        readings.append((meta, found))
+        for seal, lost in losses.items():
+            blocks = np.memmap(copy, np.uint8, offset=seal.start, shape=seal.size)
+            for i in lost:
+                blocks[i * seal.block : (i + 1) * seal.block] ^= 0xFF
+            blocks.flush()
     if readings[0][0] is None or readings[0][0] != readings[1][0]:
         raise DatabaseError("the damage is in the part that says where everything lies; nothing can be saved")
     frames, missing = {}, []

@@ -2,6 +2,7 @@
 
 The part starts with a signature and the length of a JSON index, which gives each array's place, type and
 shape. A table is the bytes of an Arrow file. Vectors and lists are mapped, so only what is used is read.
+The vectors come last, where they can be found without the index.
 """
 
 import json
@@ -34,17 +35,17 @@ _LISTS = ("indptr", "indices", "strength", "weight")
 
 
 def encode(state: State, frames: Mapping[str, pl.DataFrame]) -> Iterator[bytes | memoryview]:
-    """The snapshot of a state, given its tables. Those of the graphs and the items' vectors are not used."""
+    """The snapshot of a state, given its tables without their bulk."""
     arrays = {
         name: np.frombuffer(frame.write_ipc(None, compression="lz4").getvalue(), np.uint8)
-        for name, frame in {**frames, "Item": state.items}.items()
+        for name, frame in frames.items()
         if name not in GRAPHS
     }
-    if state.vectors is not None:
-        arrays |= {"vectors": state.vectors.whole, "hashes": state.vectors.hashes}
     for name, lists in zip(GRAPHS, (state.near, state.linked), strict=True):
         if lists is not None:
             arrays |= {f"{name}.{part}": a for part, a in zip(_LISTS, arrays_of(lists.whole), strict=True)}
+    if state.vectors is not None:
+        arrays |= {"hashes": state.vectors.hashes, "vectors": state.vectors.whole}
     index, place = {}, 0
     for name, array in arrays.items():
         index[name], place = (place, array.dtype.str, array.shape), place + array.nbytes
@@ -59,6 +60,13 @@ def encode(state: State, frames: Mapping[str, pl.DataFrame]) -> Iterator[bytes |
 def is_at(path: Path, part: Seal) -> bool:
     """Whether this part of a file is a snapshot."""
     return replace(part, size=len(_SIGNATURE)).read(path) == _SIGNATURE
+
+
+def vectors_in(path: Path, part: Seal, n: int, dim: int) -> np.ndarray:
+    """The vectors of a snapshot of n items, whose start may be lost."""
+    size = 4 * n * dim
+    start = part.start + part.size - size - -size % _ALIGNED
+    return np.fromfile(path, np.float32, n * dim, offset=start).reshape(n, dim)
 
 
 def revision(path: Path, parts: Sequence[Seal]) -> str:

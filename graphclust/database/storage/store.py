@@ -66,7 +66,9 @@ class Store:
         if self.file.parts:
             meta = self.file.reader().meta()
             if meta["revision"] != self.revision or meta["unloaded"]:
-                change = partial(writing.catch_up, self._snapshot(), self.file.commits(), self.path)
+                change = partial(
+                    writing.catch_up, self._snapshot(), self.file.commits(), self.revision, self.path
+                )
                 try:
                     self.file.repaged(change, shared=self._read_only)
                 except OSError as error:

@@ -17,12 +17,16 @@ from ..state import State, no_rows
 from . import branches
 
 
-def schema_of(state: State) -> Schema:
+def schema_of(state: State, bulk: bool = True) -> Schema:
     def types(frame: Any, names: dict[str, str]) -> dict[str, str]:
         return {name: columns.cypher_type(frame[name].dtype) for name in names.values()}
 
     facts = state.facts
-    return schema(facts.dim, types(state.items, facts.item_columns), types(state.edges, facts.edge_columns))
+    return schema(
+        facts.dim if bulk else None,
+        types(state.items, facts.item_columns),
+        types(state.edges, facts.edge_columns),
+    )
 
 
 def table(state: State, name: str) -> pl.DataFrame:
@@ -63,14 +67,12 @@ def table(state: State, name: str) -> pl.DataFrame:
             return state.corrections.filter(kind=name.lower()).drop("kind")
 
 
-def all_tables(state: State, graphs: bool = True) -> Iterator[tuple[str, pl.DataFrame]]:
-    """Each table by name, one at a time. Without `graphs`, those two are empty."""
-    tree = branches.to_tables(state.tree, state.seq)
-    for name in schema_of(state):
-        yield (
-            name,
-            tree[name] if name in tree else table(state if graphs or name not in GRAPHS else State(), name),
-        )
+def all_tables(state: State, bulk: bool = True) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Each table by name, one at a time. Without the `bulk`, there are no vectors and no neighbours."""
+    known = branches.to_tables(state.tree, state.seq)
+    if not bulk:
+        known |= {"Item": state.items} | {name: table(State(), name) for name in GRAPHS}
+    return ((name, known[name] if name in known else table(state, name)) for name in schema_of(state))
 
 
 def item_rows(state: State, rows: np.ndarray | None = None) -> pl.DataFrame:

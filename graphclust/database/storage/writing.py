@@ -1,16 +1,16 @@
 """Writing a whole file, and bringing the pages of a large one up to date for Cypher.
 
-LadybugDB takes a microsecond to load an edge, and writes whole tables again after a small change. So a large
-file gets its neighbour edges and its later commits into the pages only when a query needs them.
+LadybugDB takes longer to load vectors and edges than clustering them does, and writes whole tables again
+after a small change. So a large file gets those, and its later commits, into its pages only for a query.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
 import polars as pl
 
-from ..schema import CHAINED, GRAPHS, Patch, encode_meta, revision_in, schema_in
+from ..schema import CHAINED, Patch, encode_meta, revision_in, schema_in
 from ..state import State
 from . import snapshot, tables
 from .engine import Engine
@@ -34,34 +34,45 @@ def is_long(commits: Sequence[Seal]) -> bool:
 
 def write(state: State, revision: str, path: Path) -> None:
     """A new file with this state."""
-    check_room(path, size := _size(state))
-    large = is_large(state)
-    frames = dict(tables.all_tables(state, graphs=not large))
-    frames["Meta"] = own = frames["Meta"].vstack(encode_meta({"revision": revision}))
-    if large:
-        own = own.filter(pl.col("key") != "format").vstack(encode_meta({"format": CHAINED, "unloaded": True}))
-    with closing(Engine(path, room=size)) as engine:
-        engine.create(tables.schema_of(state), (frames | {"Meta": own}).items())
-    if large:
-        seal.apply(path, chained=True)
-        seal.append(path, snapshot.encode(state, frames))
+    check_room(path, _size(state))
+    if not is_large(state):
+        return _write_pages(state, tables.all_tables(state), {"revision": revision}, path)
+    frames = dict(tables.all_tables(state, bulk=False))
+    _write_pages(state, frames.items(), {"revision": revision, "format": CHAINED, "unloaded": True}, path)
+    seal.apply(path, chained=True)
+    frames["Meta"] = _with(frames["Meta"], {"revision": revision})
+    seal.append(path, snapshot.encode(state, frames))
 
 
-def catch_up(stored: Snapshot, commits: Sequence[Patch], name: Path, pages: Path) -> None:
-    """Give a copy of a chain's pages the edges and the commits that it lacks."""
-    first = stored.state([])
-    with closing(Engine(pages, name, room=_size(first))) as engine:
+def catch_up(stored: Snapshot, commits: Sequence[Patch], revision: str, name: Path, pages: Path) -> None:
+    """Give a copy of a chain's pages all that it lacks of the latest revision."""
+    state = stored.state(commits)
+    with closing(Engine(pages, name)) as engine:
         meta = engine.meta()
-        schema = schema_in(meta)
-        if meta["unloaded"]:
-            engine.fill(schema, ((graph, tables.table(first, graph)) for graph in GRAPHS))
-            engine.apply(
-                schema, {"Meta": (encode_meta({"unloaded": True}), encode_meta({"unloaded": False}))}
-            )
-        starts = [*(revision_in(patch["Meta"][0]) for patch in commits), meta["revision"]]
+    if meta["unloaded"]:
+        pages.unlink()
+        check_room(pages, _size(state))
+        return _write_pages(
+            state,
+            tables.all_tables(state),
+            {"revision": revision, "format": CHAINED, "unloaded": False},
+            pages,
+        )
+    starts = [revision_in(patch["Meta"][0]) for patch in commits]
+    with closing(Engine(pages, name, room=_size(state))) as engine:
         for patch in commits[starts.index(meta["revision"]) :]:
-            engine.apply(schema, patch)
+            engine.apply(schema_in(meta), patch)
         engine.checkpoint()
+
+
+def _write_pages(state: State, frames: Iterable[tuple[str, pl.DataFrame]], meta: dict, path: Path) -> None:
+    stamped = ((name, _with(frame, meta) if name == "Meta" else frame) for name, frame in frames)
+    with closing(Engine(path, room=_size(state))) as engine:
+        engine.create(tables.schema_of(state, bulk=not meta.get("unloaded")), stamped)
+
+
+def _with(meta: pl.DataFrame, values: dict) -> pl.DataFrame:
+    return meta.filter(~pl.col("key").is_in(list(values))).vstack(encode_meta(values))
 
 
 def _size(state: State) -> int:
