@@ -63,11 +63,18 @@ def command_time(line: list[Any], **options: Any) -> float:
     return time.perf_counter() - start
 
 
+def few_shots(n: int, d: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A quarter of each person's faces, so that half of an item's neighbours are strangers."""
+    vectors, people = synthetic_faces(4 * n, d, seed)
+    return vectors[:n], people[:n]
+
+
 def generated(arguments: argparse.Namespace, folder: Path) -> None:
     """Generated faces or texts of each size, beside EVoC and, if asked, hnswlib + Infomap."""
     methods = {"graphclust": default_run, "EVoC": peers.evoc}
     methods |= {"hnswlib + Infomap": peers.hnswlib_infomap} if arguments.infomap else {}
     make, dim = (synthetic_texts, 384) if arguments.texts else (synthetic_faces, 256)
+    make = few_shots if arguments.small_groups else make
     for n in arguments.items:
         apart(save, folder, make, n, arguments.dim or dim, arguments.seed)
         ours = 0.0
@@ -232,6 +239,7 @@ def main() -> None:
     parser.add_argument("--dim", type=int)
     parser.add_argument("--seed", type=int, default=11)
     parser.add_argument("--texts", action="store_true", help="for generated: texts, not faces")
+    parser.add_argument("--small-groups", action="store_true", help="for generated: few faces of each person")
     parser.add_argument("--infomap", action="store_true", help="for generated: also hnswlib + Infomap")
     parser.add_argument("--data", type=Path, help="for real: the folder of the labelled sets")
     parser.add_argument("--plot", type=Path, help="for real: a PNG of quality against time")

@@ -42,9 +42,9 @@ NO_LINKS = CannotLinks(*np.zeros((3, 0), np.int64))
 
 def sharpened(graph: Graph) -> np.ndarray:
     """Weights in which a close neighbour counts far more than one that only fills a list."""
-    weights = np.maximum(graph.weights.astype(np.float64), 0)
+    weights = np.maximum(graph.weights, 0, dtype=np.float64)
     weights /= weights.max(initial=0) or 1
-    return weights if graph.metric == "graph" else np.square(np.square(weights))
+    return weights if graph.metric == "graph" else np.square(np.square(weights, weights), weights)
 
 
 def split(

@@ -8,7 +8,7 @@ from .._utils.arrays import frozen
 from ..constraints.splitting import sharpened
 from ..core.graph import Graph
 from ..kernels import groups
-from ..parallel import kernel
+from ..parallel import kernel, map_blocks, meanwhile
 from .parts import Parts
 
 COUNT, RANK, WEIGHT, LENGTH = range(4)  # what is summed per arc: 1, 1 / (rank + 2), its weight, its length
@@ -38,15 +38,27 @@ class Arcs:
 
     @classmethod
     def of(cls, graph: Graph) -> "Arcs":
-        measures = np.ones((graph.n_edges, 4), np.float32)
-        weight, lengths = sharpened(graph), graph.distances()
-        measures[:, WEIGHT] = weight / (weight.mean() or 1)
-        if graph.metric == "graph":  # whose lists are in no order where weights are equal
-            measures[:, RANK] = measures[:, WEIGHT] / 10
-        else:
-            measures[:, RANK] = np.reciprocal(graph.ranks() + 2, dtype=np.float32)
-            measures[:, LENGTH] = lengths / (lengths.mean() or 1)
-        return cls(graph, measures, graph.sources(), groups(graph.indices, graph.n_nodes))
+        measures = np.empty((graph.n_edges, 4), np.float32)
+        with meanwhile(lambda: groups(graph.indices, graph.n_nodes)) as incoming:
+            weight, sources = sharpened(graph), graph.sources()
+            weight /= weight.mean() or 1
+            lengths = graph.distances()
+            typical = lengths.mean() or 1
+
+            def block(a: int, b: int) -> None:
+                some = measures[a:b]
+                some[:, COUNT], some[:, WEIGHT] = 1, weight[a:b]
+                if graph.metric == "graph":  # whose lists are in no order where weights are equal
+                    some[:, RANK], some[:, LENGTH] = some[:, WEIGHT] / 10, 1
+                else:
+                    ranks = np.arange(a, b) - graph.indptr[sources[a:b]]
+                    some[:, RANK], some[:, LENGTH] = (
+                        1 / (ranks + 2).astype(np.float32),
+                        lengths[a:b] / typical,
+                    )
+
+            map_blocks(block, graph.n_edges, 1 << 16)
+            return cls(graph, measures, sources, incoming())
 
     def sum(self, parts: Parts, labels: np.ndarray) -> ArcSums:
         found = ArcSums(np.zeros((len(parts), 5, 2, 4), np.float32), np.full((len(parts), 4), -1))
