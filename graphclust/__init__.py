@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .methods.registry import file_digest as file_digest
     from .methods.result import Result as Result
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `graphclust --help` imports nothing heavy.
 _HOMES = {

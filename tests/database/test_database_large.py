@@ -146,6 +146,13 @@ def test_a_part_that_a_kill_tore_is_taken_from_the_log(chained, library, path, s
         assert len(db) == 239
 
 
+def test_a_library_of_zero_vectors_and_a_query_of_none_are_scanned():
+    space, stored = Space("cosine"), Vectors.of(np.zeros((3, 8), np.float32))
+    for count in (0, 2):
+        queries = Points.of(np.ones((count, 8), np.float32), space)
+        assert scan.nearest(stored, stored.nodes(space), queries, 4)[0][0].tolist() == [[-1] * 4] * count
+
+
 def test_the_cache_of_an_earlier_release_does_not_outlive_a_removed_item(library, path):
     folder = Path(f"{path}.graphclust-cache")
     folder.mkdir()

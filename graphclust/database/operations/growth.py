@@ -13,6 +13,7 @@ from ...export.summary import counted
 from ...methods import pipeline
 from ...methods.registry import Method
 from ...methods.result import Result
+from ...parallel import meanwhile
 from ...readers.options import listed
 from ..geometry import Lists, Vectors, no_arcs
 from ..state import State
@@ -75,7 +76,9 @@ def add(state: State, items: Items, make: MakeMethod, copies: bool) -> tuple[Sta
 def _grown(state: State, method: Method, before: int, fresh: np.ndarray) -> State:
     if len(fresh) > max(RENEW * before, 1) or len(fresh) * before > lists.EXACT_PAIRS:
         return recluster.run_again(state, method, "add")
-    near = lists.extended(state.geometry.value, state.run.search())
+    geometry, hierarchy = state.geometry.value, state.hierarchy
+    with meanwhile(lambda: hierarchy.value) as tree:
+        near, _ = lists.extended(geometry, state.run.search()), tree()
     state = state.with_geometry(near=near).with_facts(drift=state.facts.drift + len(state) - before)
     if not len(fresh):
         return assign(levels.fitted(recluster.label_copies(state)), np.arange(before, len(state)))

@@ -60,7 +60,7 @@ def nearest(
     reached = over(vectors, np.sort(nodes.first), queries.space, block)
     named, places = np.unique(np.append(-1, shortlist.candidates()), return_inverse=True)
     base = vectors.points(nodes.first[named[1:]], queries.space)
-    indices, weights, values = rescore(queries, base, places[1:].reshape(len(new), -1) - 1, k)
+    indices, weights, values = rescore(queries, base, places[1:].reshape(shortlist.keys.shape) - 1, k)
     found = named[indices + 1].astype(np.int32), weights, values
     if rounded:
         last = np.square(values[:, -1]) if queries.space.is_distance else 2 - 2 * weights[:, -1]

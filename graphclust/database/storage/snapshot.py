@@ -31,6 +31,7 @@ from .tables import schema_of
 _SIGNATURE = b"graphclust snap1"
 _START = struct.Struct("<16sQ")
 _ALIGNED = 64
+_ROWS = 1 << 12  # vectors that are written at a time
 _LISTS = ("indptr", "indices", "strength", "weight")
 
 
@@ -44,17 +45,21 @@ def encode(state: State, frames: Mapping[str, pl.DataFrame]) -> Iterator[bytes |
     for name, lists in zip(GRAPHS, (state.near, state.linked), strict=True):
         if lists is not None:
             arrays |= {f"{name}.{part}": a for part, a in zip(_LISTS, arrays_of(lists.whole), strict=True)}
-    if state.vectors is not None:
-        arrays |= {"hashes": state.vectors.hashes, "vectors": state.vectors.whole}
-    index, place = {}, 0
+    vectors, index, place = state.vectors, dict[str, tuple](), 0
+    arrays |= {} if vectors is None else {"hashes": vectors.hashes}
     for name, array in arrays.items():
-        index[name], place = (place, array.dtype.str, array.shape), place + array.nbytes
-        place += -place % _ALIGNED
+        index[name], place = (
+            (place, array.dtype.str, array.shape),
+            place + array.nbytes + -array.nbytes % _ALIGNED,
+        )
+    index |= {} if vectors is None else {"vectors": (place, "<f4", (len(vectors), state.facts.dim))}
     text = json.dumps(index).encode()
     text += b" " * (-(_START.size + len(text)) % _ALIGNED)
     yield _START.pack(_SIGNATURE, len(text)) + text
     for array in arrays.values():
         yield from (array.reshape(-1).view(np.uint8).data, bytes(-array.nbytes % _ALIGNED))
+    if vectors is not None:
+        yield from (vectors[start : start + _ROWS].data for start in range(0, len(vectors), _ROWS))
 
 
 def is_at(path: Path, part: Seal) -> bool:
@@ -64,8 +69,7 @@ def is_at(path: Path, part: Seal) -> bool:
 
 def vectors_in(path: Path, part: Seal, n: int, dim: int) -> np.ndarray:
     """The vectors of a snapshot of n items, whose start may be lost."""
-    size = 4 * n * dim
-    start = part.start + part.size - size - -size % _ALIGNED
+    start = part.start + part.size - 4 * n * dim
     return np.fromfile(path, np.float32, n * dim, offset=start).reshape(n, dim)
 
 

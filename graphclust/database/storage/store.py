@@ -204,9 +204,9 @@ class Store:
         """Yields the history and the revision. Only the history of the revision that is reached stays."""
         history, revision = self.history(), self.revision
         history.prune(revision)  # a killed writer may have left a second name of the live file
-        _drop_cache(Path(f"{self.path}.graphclust-cache"))
         self._known, self._written = None, True
         try:
+            _drop_cache(Path(f"{self.path}.graphclust-cache"))
             yield history, revision
         except OSError as error:
             raise DatabaseError(f"cannot write {self.path}: {error}") from error

@@ -20,7 +20,7 @@ from .files.seal import Seal
 from .snapshot import Snapshot
 
 LARGE = 1 << 27  # bytes of tables from which a file is a chain
-MOST_BYTES, MOST_PARTS = 1 << 26, 200  # of commits behind a snapshot, which every opening replays
+MOST_BYTES, MOST_PARTS = 1 << 25, 200  # of commits behind a snapshot, which every opening replays
 
 
 def is_large(state: State) -> bool:
