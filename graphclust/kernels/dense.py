@@ -76,7 +76,9 @@ _hidden, _output = (emitted(partial(_units, count)) for count in (ROWS, 1))
 @kernel
 def _forward(features: int, stride: int, n: int, weights: np.ndarray, shapes: np.ndarray) -> np.ndarray:
     """Each feature is a line of n words, `stride` after the one before. The layers' weights come in turn."""
-    out, lines = np.empty(n + STRIP, np.float32), shapes[:, 0].max()
+    out, lines = np.empty(n + STRIP, np.float32), 0
+    for at in range(len(shapes)):  # with NumPy's `max`, each run would import Numba's linear algebra
+        lines = max(lines, int(shapes[at, 0]))
     memory = np.zeros((2 * lines + 1) * STRIP, np.float32)
     memory = memory[-np.int64(memory.ctypes.data) % 64 // 4 :]
     for first in range(0, n, STRIP):
