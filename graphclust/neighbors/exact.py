@@ -48,12 +48,12 @@ def among_rounded(points: Points, k: int) -> Found:
     """As `among`, with the quickest products. A list that rounding may have changed is searched again."""
     dtype = fast_type(points)
     dtype = np.float32 if dtype is np.float64 and fused.serves(np.float32) else dtype
+    if dtype is float_type(points):
+        return among(points, k)
     codes = Codes.of(points, dtype)
     shortlist = Shortlist(codes, spare(k), np.arange(len(points)))
     offer_each_other(shortlist)
     found = rescored(shortlist, points, k)
-    if dtype is float_type(points):
-        return found
     last = np.square(found[2][:, -1]) if points.space.is_distance else 2 - 2 * found[1][:, -1]
     error = codes.error() + 4 * np.finfo(np.float32).eps * (codes.square + last)
     return searched_again(found, points, unpack(shortlist.keys[:, 0])[1] < last + MARGIN * error)
